@@ -1,0 +1,1 @@
+"""How well a model predicts: splits, metrics and intervals."""

@@ -1,0 +1,1 @@
+"""What the coefficients say: odds ratios, their intervals and tests."""

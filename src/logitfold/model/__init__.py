@@ -1,0 +1,1 @@
+"""Settings, training, the fitted model and its file."""
