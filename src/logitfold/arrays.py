@@ -8,3 +8,19 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def frozen(values: Any, dtype: Any = np.float64) -> NDArray[Any]:
+    """A contiguous read-only view, so that a compiled loop needs one version for all input."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def spread(count: int, most: int) -> Ints:
+    """At most `most` of `count` rows, one from each of equal stretches. Always the same ones."""
+    if count <= most:
+        return np.arange(count)
+    edges = np.arange(most + 1) * count // most
+    # Irregular offsets avoid falling into step with a table whose rows follow a cycle.
+    return edges[:-1] + (np.arange(most) * 0.6180339887 % 1 * np.diff(edges)).astype(np.intp)
