@@ -1,0 +1,192 @@
+"""Delimited text to rows. Polars parses; a count of the bytes shows that it lost nothing.
+
+Polars pads a short line, reads `01234` as 1234 and takes either decimal mark, all in silence. So
+it is given number types only where the bytes rule those out, and a file that does not add up is
+split line by line instead, which finds the line to name.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logitfold.arrays import Ints
+from logitfold.tables.aligned import cut_lines
+from logitfold.tables.cells import is_gap
+from logitfold.tables.layout import BLANKS, Layout, Record, Table
+from logitfold.tables.records import field_names, gather, split_lines
+from logitfold.tables.source import Source
+
+_BLOCK = 1 << 18
+_NEWLINE = ord("\n")
+_WHOLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,17})\n)+")
+_DIGITS = re.compile(r"(?:-?[0-9]+\n)+")
+_REAL = {
+    mark: re.compile(rf"(?:[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?\d+)?\n)+")
+    for mark in ".,"
+}
+
+
+def scan_options(
+    layout: Layout, sample: list[Record] | None = None, as_text: Collection[str] = ()
+) -> dict[str, Any]:
+    """Options for `polars.scan_csv` or `read_csv`.
+
+    Columns that are plain numbers throughout `sample` get a number type, unless named in
+    `as_text`. All others are text, for `casting.cast_columns` to finish.
+    """
+    schema: dict[str, Any] = dict.fromkeys(field_names(layout), pl.String)
+    markers = {}
+    rows = [record.cells for record in sample or () if len(record.cells) == layout.fields]
+    for name, column in zip(schema, zip(*rows, strict=True), strict=False):
+        if name not in as_text:
+            schema[name], marker = _plain_type(column, layout.decimal or ".")
+            if marker:
+                markers[name] = marker
+    if layout.bare_na:
+        markers = dict.fromkeys(set(layout.names) - set(as_text), "NA") | markers
+    return {
+        "has_header": False,
+        "separator": layout.separator,
+        "skip_lines": layout.first_line - 1,
+        "schema": schema,
+        "null_values": markers or None,
+        "decimal_comma": layout.decimal == ",",
+    }
+
+
+def _plain_type(column: tuple[str, ...], decimal: str) -> tuple[Any, str | None]:
+    """The type that Polars can parse these cells as, and the one gap marker among them."""
+    cells = set(column) - {""}
+    markers = {cell for cell in cells if not cell[-1].isdigit() and is_gap(cell)}
+    text = "\n".join(cells - markers) + "\n"
+    if len(markers) <= 1:
+        if _WHOLE.fullmatch(text):
+            return pl.Int64, min(markers, default=None)
+        if _REAL[decimal].fullmatch(text) and not _DIGITS.fullmatch(text):
+            return pl.Float64, min(markers, default=None)
+    return pl.String, None
+
+
+def parse(source: Source, layout: Layout, sample: list[Record], as_text: Collection[str]) -> Table:
+    """Every line from the first row on. An empty line is a row of nulls."""
+    if layout.spans:
+        start = layout.first_line - 1
+        return gather(cut_lines(source.name, source.lines(), layout.spans, start), layout)
+    separator = layout.separator or ","
+    head = source.head().data
+    data = _squeezed(source.data, head) if separator == BLANKS else source.data
+    # Polars keeps the quotes of a value that has a blank before it.
+    spaced = separator.encode() + b' "'
+    if not (spaced[:2] in head and b'"' in data and spaced in data):
+        for options in _attempts(data, layout, sample, as_text):
+            try:
+                frame = pl.read_csv(data, **options)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                continue
+            if layout.decimal == "," and _lost_points(data, frame, layout):
+                continue
+            lines = _accounted_lines(data, frame, layout)
+            if lines is None:
+                break
+            return Table(frame, layout, lines)
+    return gather(
+        split_lines(source.name, source.lines(), separator, layout.first_line - 1), layout
+    )
+
+
+def _squeezed(data: bytes, head: bytes) -> bytes:
+    """Runs of blanks as one blank. Blanks inside quotes are part of a value."""
+    if b'"' in data or not re.search(rb"\t|  | \r?\n|\n |^ ", head):
+        return data
+    return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
+
+
+def _attempts(
+    data: bytes, layout: Layout, sample: list[Record], as_text: Collection[str]
+) -> Iterator[dict[str, Any]]:
+    options = scan_options(layout, sample, as_text)
+    whole = [name for name, dtype in options["schema"].items() if dtype == pl.Int64]
+    if whole and _has_leading_zero(data, ord(layout.separator or ",")):
+        options["schema"] |= dict.fromkeys(whole, pl.String)
+    yield options
+    if any(dtype != pl.String for dtype in options["schema"].values()):
+        yield scan_options(layout, as_text=as_text)
+
+
+def _blocks(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """The bytes in pieces that stay in the cache while they are compared."""
+    array = np.frombuffer(data, dtype=np.uint8)
+    for offset in range(start, len(array), _BLOCK):
+        yield array[offset : offset + _BLOCK + overlap]
+
+
+def _has_leading_zero(data: bytes, separator: int) -> bool:
+    """Some field starts with a zero and another digit."""
+    for block in _blocks(data, overlap=2):
+        before = block[:-2]
+        # Line ends, blanks and quotes all come before the digits, marks and letters in ASCII.
+        found = (before == separator) | (before <= ord('"'))
+        found &= block[1:-1] == ord("0")
+        found &= block[2:] - np.uint8(ord("0")) < 10
+        if found.any():
+            return True
+    return False
+
+
+def _count(data: bytes, mark: str, start: int) -> int:
+    return sum(int(np.count_nonzero(block == ord(mark))) for block in _blocks(data, start))
+
+
+def _inside(frame: pl.DataFrame, mark: str) -> Ints:
+    """How many times `mark` occurs in the text of each row."""
+    if pl.String not in frame.dtypes:
+        return np.zeros(frame.height, dtype=np.int64)
+    counts = pl.col(pl.String).str.count_matches(mark, literal=True)
+    return frame.select(pl.sum_horizontal(counts)).to_series().to_numpy().astype(np.int64)
+
+
+def _start(data: bytes, layout: Layout) -> int:
+    offset = 0
+    for _ in range(layout.first_line - 1):
+        offset = data.find(b"\n", offset) + 1
+    return offset
+
+
+def _lost_points(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
+    """With decimal commas, a point in a number may mark thousands, which Polars would miss."""
+    start = _start(data, layout)
+    return data.find(b".", start) >= 0 and _count(data, ".", start) != _inside(frame, ".").sum()
+
+
+def _accounted_lines(data: bytes, frame: pl.DataFrame, layout: Layout) -> Ints | None:
+    """The line of each row, or `None` if the separators or line ends do not add up."""
+    start, separator = _start(data, layout), layout.separator or ","
+    lines = np.arange(layout.first_line, layout.first_line + frame.height)
+    inner = _count(data, "\n", start) + (not data.endswith(b"\n")) - frame.height
+    if inner:
+        breaks = _inside(frame, "\n")
+        if breaks.sum() != inner:
+            return None
+        lines += np.cumsum(breaks) - breaks
+    if not frame.to_series(-1).has_nulls():
+        return lines
+    # No line has too many separators, so the total is right only if none has too few.
+    surplus = _count(data, separator, start) - (frame.width - 1) * frame.height
+    if data.find(b'"', start) >= 0:
+        surplus -= int(_inside(frame, separator).sum())
+        if separator == layout.decimal:
+            return None
+    if surplus:
+        surplus += (frame.width - 1) * _count_empty_lines(data, start)
+    return None if surplus else lines
+
+
+def _count_empty_lines(data: bytes, start: int) -> int:
+    array = np.frombuffer(data, dtype=np.uint8)[start:]
+    ends = np.flatnonzero(array == _NEWLINE)
+    lengths = np.diff(ends, prepend=-1) - 1
+    return int(np.count_nonzero(lengths == (array[ends - 1] == ord("\r"))))
