@@ -1,0 +1,144 @@
+"""Rows that are copies of each other, told from rows that are alike by chance.
+
+A table of a few categories is full of identical rows, and they are honest data. Identical rows
+count as copies only on two grounds together: their values are too rare to coincide, and their
+labels agree, as those of unrelated rows often would not.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitfold.arrays import Bools, Floats, Ints
+from logitfold.model.dataset import Dataset
+from logitfold.tables.columns import Columns, Source
+from logitfold.tables.labels import renumbered
+
+_MOST_EXPECTED_MATCHES = 1e-3
+_MOST_DISAGREEMENT = 0.25  # as a share of the disagreement between unrelated rows
+_FREQUENCY_SAMPLE = 4_000
+_SCREEN_ABOVE_ROWS = 200_000
+_MANY_COPIES = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """`count` rows repeat an earlier one. In `groups`, each row shares a code with its copies."""
+
+    count: int
+    groups: Ints
+
+    @property
+    def share(self) -> float:
+        return self.count / len(self.groups)
+
+    @property
+    def are_many(self) -> bool:
+        """Whether there are enough to distort an estimate, so that they should be grouped."""
+        return self.share > _MANY_COPIES
+
+
+def find_copies(dataset: Dataset) -> Copies | None:
+    """The copies that cannot be chance, leaving aside any that already share a group."""
+    rows = len(dataset)
+    if rows > _SCREEN_ABOVE_ROWS:
+        # If one row in a hundred is a copy, a sample of this size holds about nine pairs.
+        size = min(30 * math.isqrt(rows), _SCREEN_ABOVE_ROWS)
+        sample = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+        if _copies_in(dataset.take(sample)) is None:
+            return None
+    return _copies_in(dataset)
+
+
+def rows_also_in(test: Dataset, training: Dataset) -> int:
+    """How many test rows are copies of training rows."""
+    prints, first = np.unique(_fingerprints(training.columns), return_index=True)
+    wanted = _fingerprints(test.columns)
+    places = np.searchsorted(prints, wanted).clip(max=len(prints) - 1)
+    found = np.flatnonzero(prints[places] == wanted)
+    originals = first[places[found]]
+    agree = test.labels[found] == training.labels[originals]
+    return int(_are_copies(training, first, originals, agree).sum())
+
+
+def _copies_in(dataset: Dataset) -> Copies | None:
+    prints = _fingerprints(dataset.columns)
+    if np.diff(np.sort(prints)).all():
+        return None
+    _, first, pattern = np.unique(prints, return_index=True, return_inverse=True)
+    original, own = first[pattern], np.arange(len(dataset))
+    groups = own if dataset.groups is None else dataset.groups
+    later = np.flatnonzero(groups[original] != groups)
+    agree = dataset.labels[later] == dataset.labels[original[later]]
+    copies = later[_are_copies(dataset, first, original[later], agree)]
+    if not len(copies):
+        return None
+    own[copies] = original[copies]
+    return Copies(len(copies), renumbered(own))
+
+
+def _are_copies(dataset: Dataset, distinct: Ints, originals: Ints, agree: Bools) -> Bools:
+    """Judge matches to the rows `originals`, given whether the labels of each `agree`."""
+    if not len(originals):
+        return agree
+    candidates, place = np.unique(originals, return_inverse=True)
+    sample = np.sort(distinct[:: max(1, len(distinct) // _FREQUENCY_SAMPLE)])
+    log_chance = sum(
+        _log_frequencies(
+            dataset.columns.take(candidates),
+            dataset.columns.take(sample),
+            np.isin(candidates, sample),
+        ),
+        np.zeros(len(candidates)),
+    )
+    too_rare = (log_chance + math.log(len(dataset)) < math.log(_MOST_EXPECTED_MATCHES))[place]
+    shares = np.bincount(dataset.labels) / len(dataset)
+    # Columns that depend on each other make chance matches look rare, but cannot make them agree.
+    if (too_rare & ~agree).sum() > 1 + _MOST_DISAGREEMENT * (1 - shares @ shares) * too_rare.sum():
+        return np.zeros_like(agree)
+    return too_rare & agree
+
+
+def _log_frequencies(rows: Columns, sample: Columns, in_sample: Bools) -> Iterator[Floats]:
+    """For each column, the log of the share of other distinct rows that have each row's value."""
+    pairs = list(zip(rows.codes.T, sample.codes.T, strict=True))
+    if rows.is_sparse:
+        shares = np.bincount(sample.numbers.indices, minlength=sample.numbers.shape[1]) + 0.1
+        yield (rows.numbers != 0) @ np.log(shares / (len(sample) + 0.1))
+    else:
+        pairs += zip(rows.numbers.T, sample.numbers.T, strict=True)
+    for values, others in pairs:
+        others = np.sort(others)
+        matches = others.searchsorted(values, "right") - others.searchsorted(values) - in_sample
+        yield np.log((matches + 0.1) / len(sample))
+
+
+def _fingerprints(columns: Source) -> Ints:
+    """A 64-bit hash of each row."""
+    return columns.blocks().stack(_block_fingerprints)[0]
+
+
+def _block_fingerprints(block: Columns) -> tuple[Ints]:
+    count = block.numbers.shape[1]
+    keys = (
+        np.random.default_rng(0).integers(2**63, size=block.schema.width, dtype=np.uint64) * 2 + 1
+    )
+    prints = np.einsum("rc,c->r", _scrambled(block.codes), keys[count:])
+    if not block.is_sparse:
+        return (prints + np.einsum("rc,c->r", _scrambled(block.numbers), keys[:count]),)
+    totals = np.zeros(len(block.numbers.data) + 1, dtype=np.uint64)
+    np.cumsum(_scrambled(block.numbers.data) * keys[block.numbers.indices], out=totals[1:])
+    return (prints + np.diff(totals[block.numbers.indptr]),)
+
+
+def _scrambled(values: Floats | Ints) -> Ints:
+    """Well-mixed bits for each value, the same for every NaN, and 0 for either zero."""
+    floats = np.add(values, 0.0, dtype=float)
+    floats[np.isnan(floats)] = np.nan
+    bits = floats.view(np.uint64)
+    bits ^= bits >> 32
+    bits *= 0x9E3779B97F4A7C15
+    bits ^= bits >> 29
+    return bits

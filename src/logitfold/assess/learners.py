@@ -1,0 +1,90 @@
+"""The one seam between evaluation and whatever is being evaluated."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from logitfold.arrays import Ints
+from logitfold.assess.splits import Source
+from logitfold.model import resample
+from logitfold.model.dataset import Dataset
+from logitfold.model.resample import Draws, HeldOut
+from logitfold.model.settings import Settings
+
+
+class Learner(Protocol):
+    """A model and a table: trains on some of the rows and scores others."""
+
+    @property
+    def gives_probabilities(self) -> bool: ...
+
+    @property
+    def is_random(self) -> bool:
+        """Whether another seed could give another fit."""
+
+    def reseeded(self, repeat: int) -> "Learner":
+        """The learner for a later repeat. Repeat 0 keeps the model's own seed."""
+
+    def folds(self, folds: Ints) -> HeldOut: ...
+
+    def rows(self) -> HeldOut: ...
+
+    def split(self, train: Ints | None, test: Ints | None) -> HeldOut:
+        """Train on some rows and score others. None stands for every row."""
+
+    def test(self, test: Dataset) -> HeldOut: ...
+
+    def draws(self, counts: Ints) -> Draws: ...
+
+
+@dataclass(frozen=True, eq=False)
+class OwnLearner:
+    """Our own models, whose fits share their work."""
+
+    settings: Settings
+    dataset: Dataset
+    gives_probabilities = True
+
+    @property
+    def is_random(self) -> bool:
+        settings = self.settings
+        has_inner_folds = settings.l1_ratio > 0 or self.dataset.groups is not None
+        return settings.steps is not None or (settings.C == "auto" and has_inner_folds)
+
+    def reseeded(self, repeat: int) -> "OwnLearner":
+        seed = self.settings.random_state + repeat
+        return replace(self, settings=replace(self.settings, random_state=seed)) if repeat else self
+
+    def folds(self, folds: Ints) -> HeldOut:
+        return resample.hold_out_folds(self.settings, self.dataset, folds)
+
+    def rows(self) -> HeldOut:
+        return resample.hold_out_rows(self.settings, self.dataset)
+
+    def split(self, train: Ints | None, test: Ints | None) -> HeldOut:
+        training = self.dataset if train is None else self.dataset.take(train)
+        columns = self.dataset.columns if test is None else self.dataset.columns.take(test)
+        return resample.hold_out_test(self.settings, training, columns)
+
+    def test(self, test: Dataset) -> HeldOut:
+        return resample.hold_out_test(self.settings, self.dataset, test.columns)
+
+    def draws(self, counts: Ints) -> Draws:
+        return resample.fit_draws(self.settings, self.dataset, counts)
+
+
+def settings_of(model: Any) -> Settings | None:
+    """The settings of one of our models, or None for any other classifier."""
+    if isinstance(model, Settings):
+        return model
+    # A subclass from elsewhere may fit in its own way, so it is refitted like any classifier.
+    if type(model).__module__.startswith("logitfold.") and hasattr(model, "settings"):
+        return model.settings()
+    return None
+
+
+def learner_for(model: Any, dataset: Dataset, source: Source | None) -> Learner:
+    if settings := settings_of(model):
+        return OwnLearner(settings, dataset)
+    from logitfold.assess.foreign import foreign_learner  # imports scikit-learn
+
+    return foreign_learner(model, dataset, source)

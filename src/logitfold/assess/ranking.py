@@ -1,0 +1,186 @@
+"""AUC from pairs of rows that one and the same fit scored.
+
+Pooling the scores of different fits is biased, because a fit that lacks a row leans against that
+row's class. So a pair counts only if both rows are in one fold. With three or more classes the AUC
+is the mean over classes of each against the rest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitfold.arrays import Bools, Floats, Ints
+from logitfold.assess.losses import log_odds
+from logitfold.assess.predictions import Predictions
+from logitfold.assess.spread import effective_count
+
+_CROWDING_SAMPLE = 4_000
+_HARMLESS_CROWDING = 0.005
+
+
+class Ranking:
+    """Scores sorted once along their last axis, to be counted under any weights."""
+
+    def __init__(self, scores: Floats) -> None:
+        width = scores.shape[-1]
+        starts = np.arange(0, scores.size, width)[:, None]
+        self._order = (np.argsort(scores, axis=-1) + starts).ravel()
+        self._shape = scores.shape
+        ordered = scores.ravel()[self._order]
+        fresh = np.ones(scores.size, dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=fresh[1:])
+        fresh[::width] = True
+        self._ties = None if fresh.all() else (np.flatnonzero(fresh), np.cumsum(fresh) - 1)
+
+    def below(self, weights: Floats) -> Floats:
+        """For each row, the weight that scores lower, plus half of that which scores the same."""
+        ordered = np.broadcast_to(weights, self._shape).ravel()[self._order]
+        upto = np.cumsum(ordered.reshape(self._shape), axis=-1).ravel()
+        if self._ties is None:
+            upto -= ordered / 2
+        else:
+            first, run = self._ties
+            last = np.append(first[1:], len(upto)) - 1
+            upto = ((upto[first] - ordered[first] + upto[last]) / 2)[run]
+        result = np.empty(len(upto))
+        result[self._order] = upto
+        return result.reshape(self._shape)
+
+    def auc(self, is_event: Bools, weights: Floats) -> Floats:
+        """The AUC of each set of scores; NaN where the weights leave only one side."""
+        events, others = weights * is_event, weights * ~is_event
+        won = np.einsum("...i,...i->...", self.below(others), events)
+        with np.errstate(invalid="ignore"):
+            return won / (events.sum(axis=-1) * others.sum(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """One class against the rest: its AUC, the effective numbers of rows and pairs behind it,
+    and each row's share in the AUC's deviation from its true value."""
+
+    auc: float
+    events: float
+    others: float
+    pairs: float
+    influence: Floats | None
+
+
+def contests(run: Predictions, *, influence: bool) -> Iterator[Contest]:
+    """The contest of each class that meets another class within some fold."""
+    members = fold_members(run.folds)
+    for label in contested_classes(run.class_count):
+        scores = log_odds(run.log_probabilities, label)
+        if contest := _contest(scores, run.labels == label, run.row_weights(), members, influence):
+            yield contest
+
+
+def fold_aucs(run: Predictions) -> Floats:
+    """The AUC of each fold alone."""
+    result = []
+    for rows in fold_members(run.folds):
+        fold = Predictions(run.log_probabilities[rows], run.labels[rows], run.row_weights()[rows])
+        found = [each.auc for each in contests(fold, influence=False)]
+        result.append(sum(found) / len(found) if found else np.nan)
+    return np.array(result)
+
+
+def contested_classes(class_count: int) -> range:
+    """With two classes both contests are the same, so one will do."""
+    return range(class_count == 2, class_count)
+
+
+def fold_members(folds: Ints | None) -> list[Ints | slice]:
+    """The entries of each fold."""
+    if folds is None:
+        return [slice(None)]
+    # Short integers are sorted by radix, in linear time.
+    order = np.argsort(folds.astype(np.min_scalar_type(folds.max())), kind="stable")
+    return [*np.split(order, np.cumsum(np.bincount(folds))[:-1])]
+
+
+def _contest(
+    scores: Floats,
+    is_event: Bools,
+    weights: Floats,
+    members: list[Ints | slice],
+    want_influence: bool,
+) -> Contest | None:
+    wins, games = np.zeros((2, len(scores) if want_influence else 0))
+    won = played = pairs = 0.0
+    for rows in members:
+        side = is_event[rows]
+        events, others = weights[rows] * side, weights[rows] * ~side
+        event_total, other_total = events.sum(), others.sum()
+        if not (event_total and other_total):
+            continue
+        ranking = Ranking(scores[rows])
+        beaten = events * ranking.below(others)
+        won += beaten.sum()
+        played += event_total * other_total
+        pairs += effective_count(events) * effective_count(others)
+        if want_influence:
+            wins[rows] = beaten + others * (event_total - ranking.below(events))
+            games[rows] = events * other_total + others * event_total
+    if not played:
+        return None
+    auc = min(float(won / played), 1.0)
+    influence = (wins - auc * games) / played if want_influence else None
+    sizes = effective_count(weights[is_event]), effective_count(weights[~is_event])
+    return Contest(auc, *sizes, pairs, influence)
+
+
+def has_pairs(run: Predictions) -> bool:
+    """Whether most rows outside the commonest class share a fold with another class."""
+    if run.folds is None:
+        return True
+    lowest = np.full(run.fold_count, run.class_count, dtype=run.labels.dtype)
+    highest = np.zeros_like(lowest)
+    np.minimum.at(lowest, run.folds, run.labels)
+    np.maximum.at(highest, run.folds, run.labels)
+    mixed = lowest < highest
+    if mixed.all():
+        return True
+    return bool(mixed[run.folds[run.labels != run.class_totals().argmax()]].mean() > 0.5)
+
+
+def pooling_is_harmless(run: Predictions) -> bool:
+    """Whether scores lie so far apart that the lean of leave-one-out reorders almost no pairs.
+
+    Leaving out one of `n` units of a class moves its log-odds by about `1/n`. That shift cannot
+    reorder rows of the same class, so their spacing shows how many pairs are within its reach.
+    Small tables, weak signals and columns with few values all fail this test.
+    """
+    step = max(1, len(run) // _CROWDING_SAMPLE)
+    labels, sample = run.labels[::step], run.log_probabilities[::step]
+    units = np.array([_units_of(run, label) for label in range(run.class_count)])
+    for label in contested_classes(run.class_count):
+        if units[label] < 2 or units.sum() - units[label] < 2:
+            return False
+        reach = 4 / units[label] + 4 / (units.sum() - units[label])
+        scores = log_odds(sample, label)
+        for side in (labels == label, labels != label):
+            if _crowding(scores[side], reach) > _HARMLESS_CROWDING:
+                return False
+    return True
+
+
+def _units_of(run: Predictions, label: int) -> float:
+    members = run.labels == label
+    if run.units is None and run.weights is None:
+        return float(np.count_nonzero(members))
+    weights = run.row_weights()[members]
+    return effective_count(
+        weights if run.units is None else np.bincount(run.units[members], weights)
+    )
+
+
+def _crowding(scores: Floats, reach: float) -> float:
+    """The share of pairs whose scores are within `reach` of each other."""
+    size = len(scores)
+    if size < 2:
+        return 1.0
+    ordered = np.sort(scores)
+    near = np.searchsorted(ordered, ordered + reach, side="right") - np.arange(1, size + 1)
+    return float(2 * near.sum() / (size * (size - 1)))

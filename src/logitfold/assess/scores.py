@@ -1,0 +1,190 @@
+"""The figures of one run. Each is worked out when it is first asked for."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logitfold.arrays import Floats
+from logitfold.assess import intervals
+from logitfold.assess.calibration import Calibration, calibration
+from logitfold.assess.decisions import Rates, rates
+from logitfold.assess.intervals import UNDEFINED, Estimate
+from logitfold.assess.losses import LOSSES, METRICS, Rule, log_odds, row_losses, weighted_mean
+from logitfold.assess.predictions import Predictions
+from logitfold.assess.ranking import Contest, contests, fold_aucs, has_pairs
+from logitfold.assess.spread import Spread, by_unit, effective_sizes, influence_of, spread_of
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """The four headline figures."""
+
+    error: Estimate
+    log_loss: Estimate
+    brier: Estimate
+    auc: Estimate
+
+
+class Scores:
+    """Estimates and intervals from one set of held-out predictions.
+
+    `resampled` is false for a separate test set, whose rows are independent of the fit.
+    `stratified` holds a run on mixed folds, for when this run's own folds cannot give a fair AUC.
+    """
+
+    def __init__(
+        self,
+        run: Predictions,
+        rule: Rule,
+        *,
+        resampled: bool = True,
+        stratified: "Scores | None" = None,
+    ) -> None:
+        self.run, self.rule, self.resampled, self.stratified = run, rule, resampled, stratified
+        self._spreads: dict[str, Spread] = {}
+
+    def value(self, name: str) -> float:
+        """One of the headline figures, without its interval."""
+        if name != "auc":
+            return self._spread(name).mean
+        if self.stratified:
+            return self.stratified.value(name)
+        found = self._contests[0]
+        return sum(each.auc for each in found) / len(found) if found else math.nan
+
+    def estimate(self, name: str) -> Estimate:
+        return self.interval_around(name, self.value(name))
+
+    def metrics(self) -> Metrics:
+        return Metrics(*(self.estimate(name) for name in METRICS))
+
+    def interval_around(self, name: str, value: float) -> Estimate:
+        """The interval that this run's spread puts around `value`."""
+        if math.isnan(value):
+            return UNDEFINED
+        if name == "auc":
+            return self._auc_interval(value)
+        spread = self._spread(name)
+        if name == "error":
+            return intervals.wilson(value, intervals.trials(spread), self.widened_reach)
+        if name == "log_loss":
+            return intervals.log_loss_interval(value, spread, self._reach, self._loss_widening)
+        most = 1 if self.run.class_count == 2 else 2
+        return intervals.brier_interval(value, spread, self._reach * self._loss_widening, most)
+
+    def losses(self, name: str) -> Floats:
+        if name != "error" and not self.run.are_probabilities:
+            return np.full(len(self.run), np.nan)
+        return row_losses(name, self.run.log_probabilities, self.run.labels, self.rule)
+
+    def influence(self, name: str) -> Floats:
+        """Each row's share in the figure's deviation from its true value."""
+        if name != "auc":
+            influence = influence_of(self.losses(name), self.run.weights)
+        elif self.stratified:
+            return self.stratified.influence(name)
+        else:
+            influence = self._played(influence=True)[1]
+        return by_unit(influence, self.run.rows)
+
+    def rates(self, label: int) -> Rates:
+        """Rates for one class: at the threshold if it is the event, else as the likeliest."""
+        run, rule = self.run, self.rule
+        if label == rule.positive:
+            flagged = rule.flags(run.log_probabilities)
+        else:
+            flagged = rule.predict(run.log_probabilities) == label
+        return rates(run, run.labels == label, flagged, self.widened_reach)
+
+    def calibration(self) -> Calibration:
+        run, event = self.run, self.rule.positive
+        if event is None or not run.are_probabilities:
+            return Calibration()
+        scores = log_odds(run.log_probabilities, event)
+        is_event = run.labels == event
+        return calibration(scores, is_event, run.row_weights(), run.units, self.widened_reach)
+
+    def by_fold(self) -> dict[str, Any]:
+        """Columns with an entry for each fold. A fold that lacks a class has no AUC."""
+        run = self.run
+        folds = np.zeros(len(run), dtype=np.int8) if run.folds is None else run.folds
+        table: dict[str, Any] = {"rows": np.bincount(folds)}
+        weights = run.row_weights()
+        for name in LOSSES:
+            losses = np.where(weights > 0, self.losses(name), 0) * weights
+            with np.errstate(invalid="ignore"):
+                table[name] = np.bincount(folds, losses) / np.bincount(folds, weights)
+        table["auc"] = fold_aucs(run) if table["rows"].max() > 1 else table["error"] * np.nan
+        table["C"] = np.broadcast_to(np.nan if run.C is None else run.C, table["rows"].shape)
+        return table
+
+    @property
+    def widened_reach(self) -> float:
+        return self._reach * (intervals.WIDENING if self.resampled else 1.0)
+
+    @cached_property
+    def sizes(self) -> tuple[float, float]:
+        """The effective numbers of rows and of independent units."""
+        return effective_sizes(len(self.run), self.run.weights, self.run.units)
+
+    @cached_property
+    def _reach(self) -> float:
+        if self.run.units is None:
+            return intervals.NORMAL_REACH
+        return intervals.student_reach(self.sizes[1])
+
+    @cached_property
+    def _has_pairs(self) -> bool:
+        return not self.run.one_unit_each and has_pairs(self.run)
+
+    def _spread(self, name: str) -> Spread:
+        if name not in self._spreads:
+            self._spreads[name] = spread_of(self.losses(name), self.run.weights, self.run.units)
+        return self._spreads[name]
+
+    @cached_property
+    def _loss_widening(self) -> float:
+        if not self.resampled:
+            return 1.0
+        expected = 0.0
+        for column in self.run.log_probabilities.T:
+            finite = np.maximum(column, -1e300)
+            expected -= float(weighted_mean(np.exp(finite) * finite, self.run.weights))
+        return intervals.loss_widening(self._spread("log_loss").mean, expected)
+
+    def _auc_interval(self, value: float) -> Estimate:
+        if self.stratified:
+            return self.stratified.interval_around("auc", value)
+        found, design_effect = self._contests
+        if not found:
+            return UNDEFINED
+        reach = self._reach * math.sqrt(design_effect)
+        return intervals.auc_interval(value, found, reach, self.resampled)
+
+    @cached_property
+    def _contests(self) -> tuple[list[Contest], float]:
+        """The contests, and their mean's variance over that of one with independent rows."""
+        units = self.run.units
+        if units is None and self.run.class_count == 2:
+            return self._played(influence=False)[0], 1.0
+        found, influence, separately = self._played(influence=True)
+        rows_per_unit = self.sizes[0] / self.sizes[1]
+        if separately < 1e-24:
+            return found, rows_per_unit
+        parts = by_unit(influence, units)
+        return found, min(max(float(parts @ parts) / separately, 1 / len(found)), rows_per_unit)
+
+    def _played(self, *, influence: bool) -> tuple[list[Contest], Floats, float]:
+        """The contests, each row's influence on their mean, and their mean variance."""
+        run = self.run if self._has_pairs else replace(self.run, folds=None)
+        found, total, variance = [], np.zeros(len(run) if influence else 0), 0.0
+        for contest in contests(run, influence=influence):
+            if contest.influence is not None:
+                total += contest.influence
+                variance += float(contest.influence @ contest.influence)
+            found.append(replace(contest, influence=None))
+        count = max(len(found), 1)
+        return found, total / count, variance / count
