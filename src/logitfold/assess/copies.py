@@ -103,16 +103,21 @@ def _are_copies(dataset: Dataset, distinct: Ints, originals: Ints, agree: Bools)
 
 def _log_frequencies(rows: Columns, sample: Columns, in_sample: Bools) -> Iterator[Floats]:
     """For each column, the log of the share of other distinct rows that have each row's value."""
-    pairs = list(zip(rows.codes.T, sample.codes.T, strict=True))
-    if rows.is_sparse:
-        shares = np.bincount(sample.numbers.indices, minlength=sample.numbers.shape[1]) + 0.1
-        yield (rows.numbers != 0) @ np.log(shares / (len(sample) + 0.1))
-    else:
-        pairs += zip(rows.numbers.T, sample.numbers.T, strict=True)
-    for values, others in pairs:
+
+    def log_share(values: Floats | Ints, others: Floats | Ints, own: Bools) -> Floats:
         others = np.sort(others)
-        matches = others.searchsorted(values, "right") - others.searchsorted(values) - in_sample
-        yield np.log((matches + 0.1) / len(sample))
+        matches = others.searchsorted(values, "right") - others.searchsorted(values) - own
+        return np.log((matches + 0.1) / len(sample))
+
+    for values, others in zip(rows.codes.T, sample.codes.T, strict=True):
+        yield log_share(values, others, in_sample)
+    if rows.is_sparse:  # zeros are taken to be common
+        owner = np.repeat(np.arange(len(rows)), np.diff(rows.numbers.indptr))
+        logs = log_share(_stored_prints(rows), _stored_prints(sample), in_sample[owner])
+        yield np.bincount(owner, logs * (rows.numbers.data != 0), len(rows)).astype(float)
+    else:
+        for values, others in zip(rows.numbers.T, sample.numbers.T, strict=True):
+            yield log_share(values, others, in_sample)
 
 
 def _fingerprints(columns: Source) -> Ints:
@@ -122,15 +127,23 @@ def _fingerprints(columns: Source) -> Ints:
 
 def _block_fingerprints(block: Columns) -> tuple[Ints]:
     count = block.numbers.shape[1]
-    keys = (
-        np.random.default_rng(0).integers(2**63, size=block.schema.width, dtype=np.uint64) * 2 + 1
-    )
-    prints = np.einsum("rc,c->r", _scrambled(block.codes), keys[count:])
+    code_keys = _keys(np.arange(count, block.schema.width))
+    prints = np.einsum("rc,c->r", _scrambled(block.codes), code_keys)
     if not block.is_sparse:
-        return (prints + np.einsum("rc,c->r", _scrambled(block.numbers), keys[:count]),)
+        return (prints + np.einsum("rc,c->r", _scrambled(block.numbers), _keys(np.arange(count))),)
     totals = np.zeros(len(block.numbers.data) + 1, dtype=np.uint64)
-    np.cumsum(_scrambled(block.numbers.data) * keys[block.numbers.indices], out=totals[1:])
+    np.cumsum(_stored_prints(block), out=totals[1:])
     return (prints + np.diff(totals[block.numbers.indptr]),)
+
+
+def _stored_prints(sparse: Columns) -> Ints:
+    """A hash of each stored value with its column."""
+    return _scrambled(sparse.numbers.data) * _keys(sparse.numbers.indices)
+
+
+def _keys(columns: Ints) -> Ints:
+    """An odd multiplier for each column."""
+    return _scrambled(np.sqrt(columns + np.pi)) | 1
 
 
 def _scrambled(values: Floats | Ints) -> Ints:

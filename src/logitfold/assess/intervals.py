@@ -2,8 +2,8 @@
 
 Held-out rows are not independent, since each also trained the fits that scored the others. The
 intervals therefore take a `reach`, the number of standard errors to allow, which resampling widens.
-The forms and constants here were chosen by simulation; `benchmarks/coverage.py` checks them on
-other settings.
+The forms and constants here were chosen by simulation; `benchmarks/interval_coverage.py` checks
+them on other settings.
 """
 
 import math

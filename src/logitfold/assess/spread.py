@@ -30,7 +30,9 @@ def spread_of(values: Floats, weights: Floats | None, units: Ints | None) -> Spr
         return Spread(mean, np.inf, 0.0, rows, independent)
     parts = by_unit(influence_of(values, weights), units)
     variance = float(parts @ parts) * independent / max(independent - 1, 0.5)
-    return Spread(mean, variance, float(np.square(parts) @ parts), rows, independent)
+    return Spread(
+        mean, variance, float(np.einsum("i,i,i->", parts, parts, parts)), rows, independent
+    )
 
 
 def influence_of(values: Floats, weights: Floats | None) -> Floats:
