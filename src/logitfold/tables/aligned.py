@@ -69,11 +69,17 @@ def _runs(ink: int) -> list[tuple[int, int]]:
 
 def _merged(runs: list[tuple[int, int]], top: str, body: Sequence[str]) -> list[tuple[int, int]]:
     """Join a stretch with no name, or with no values, to the column one blank away from it."""
-    right_aligned = len({len(line.rstrip()) for line in (top, *body)}) == 1
+    edges = [
+        (line[left : left + 1], line[right - 1 : right])
+        for line in (top, *body[:100])
+        for left, right in runs
+    ]
+    right_aligned = sum(bool(last.strip()) - bool(first.strip()) for first, last in edges) >= 0
     index = 0
     while index < len(runs):
         left, right = runs[index]
-        named = index == 0 or top[left:right].strip()
+        row_names = index == 0 and all(line[left:right].strip() for line in body[1:])
+        named = row_names or top[left:right].strip()
         after = index + 1 < len(runs) and runs[index + 1][0] - right == 1
         before = index > 0 and left - runs[index - 1][1] == 1
         if (named and any(line[left:right].strip() for line in body)) or not (before or after):

@@ -1,6 +1,7 @@
 """Columns of text to numbers, dates, truth values or levels, and gap markers to nulls."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,11 +11,12 @@ import polars as pl
 from logitfold.errors import LogitfoldError
 from logitfold.tables.cells import GAP_WORDS, GAPS, is_value, is_word
 from logitfold.tables.dates import look_like_dates, need_order, parse_dates
-from logitfold.tables.layout import Kinds, Table
+from logitfold.tables.layout import BLANKS, Kinds, Table
 from logitfold.tables.levels import level_text
 from logitfold.tables.numerals import are_codes, parse_numbers
 from logitfold.tables.records import shortened
 
+_BLANK_BYTES = (b" ", b"\t", b"\xc2", b"\xe2", b"\xe3")  # how each blank starts in UTF-8
 _PROBE = 300
 _FEW_VALUES = 10
 
@@ -30,6 +32,7 @@ class Typing:
     levels: Mapping[str, Collection[str]] = field(default_factory=dict)  # of a fitted model
     decimal: str | None = None  # the user's word, which no column may overrule
     dates: str | None = None
+    data: bytes | None = field(default=None, repr=False)  # the file, to skip needless searches
     usual_dates: str | None = None  # the order to assume where the file does not show one
 
 
@@ -57,6 +60,9 @@ class _Caster:
         self.table, self.typing = table, typing
         self.dates, self.decimal = typing.dates, table.layout.decimal
         self.typed = table.layout.format == "Parquet"
+        self.gaps = [gap for gap in GAPS if self._occurs(gap[:1].encode())]
+        self.gaps += ["NA"] * table.layout.bare_na + ["NaN"] * (table.layout.separator == BLANKS)
+        self.padded = any(map(self._occurs, _BLANK_BYTES))
 
     def cast(self, column: pl.Series) -> pl.Series:
         kind = self.typing.kinds.get(column.name)
@@ -79,9 +85,13 @@ class _Caster:
     def _markers(self, name: str) -> tuple[str, ...]:
         return () if name in self.typing.exempt else self.typing.na
 
+    def _occurs(self, byte: bytes) -> bool:
+        return self.typing.data is None or byte in self.typing.data
+
     def _tidy(self, text: pl.Series) -> pl.Series:
-        gaps = [*GAPS, *self._markers(text.name), *["NA"] * self.table.layout.bare_na]
-        return _blanked(text.str.strip_chars(), gaps)
+        """Text with no blanks round it, and with gap markers as nulls."""
+        text = text.str.strip_chars() if self.padded else text
+        return _blanked(text, [*self.gaps, *self._markers(text.name)])
 
     def _checked(self, numbers: pl.Series) -> pl.Series:
         """Numbers with NaN and the user's gap codes as nulls. Infinity is refused."""
@@ -211,8 +221,10 @@ class _Caster:
 
 
 def _blanked(text: pl.Series, gaps: Sequence[str]) -> pl.Series:
-    found = text.is_in(gaps)
-    return text.set(found, None) if found.any() else text
+    for gap in gaps:
+        if (found := text == gap).any():
+            text = text.set(found, None)
+    return text
 
 
 def _without_gap_words(text: pl.Series) -> pl.Series:
@@ -229,9 +241,12 @@ def _probe(text: pl.Series) -> pl.Series:
 
 def _is_wordy(text: pl.Series) -> bool:
     """Plainly text, going by a spread of its cells, so that no parsing need be tried."""
-    cells = _probe(text).unique().to_list()
-    words = sum(map(is_word, cells))
-    return words > 0 and (words > 3 or len(cells) <= 6) and words > sum(map(is_value, cells))
+    counts = Counter(_probe(text))
+    words = [cell for cell in counts if is_word(cell)]
+    cells = sum(counts[word] for word in words)
+    if len(words) > 3:
+        return cells > 0.15 * counts.total()
+    return len(words) > sum(map(is_value, counts)) and cells > 1
 
 
 def _truths(values: pl.Series) -> pl.Series | None:

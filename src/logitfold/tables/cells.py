@@ -36,7 +36,7 @@ def number_pattern(decimal: str) -> str:
     digits = rf"(?:(?:{grouped}|{lakhs}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     sign = rf"[-+{MINUS}]?"
     amount = rf"(?:{CURRENCY}\s?{sign})?{digits}(?:\s?(?:%|{CURRENCY}))?"
-    return rf"(?:{sign}{amount}|\({amount}\))"
+    return rf"(?:{sign}{amount}|\({amount}\)|{amount}-)"
 
 
 NUMBERS = {decimal: re.compile(number_pattern(decimal)) for decimal in ".,"}

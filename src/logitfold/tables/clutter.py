@@ -10,7 +10,7 @@ from logitfold.arrays import Bools
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, counted
 from logitfold.tables.cells import is_value, is_word
-from logitfold.tables.layout import Layout, Table
+from logitfold.tables.layout import BLANKS, Layout, Table
 from logitfold.tables.numerals import parse_numbers
 from logitfold.tables.records import field_names, shortened
 
@@ -180,7 +180,7 @@ def _sums(frame: pl.DataFrame, row: int, layout: Layout) -> int:
 def _check_printout(table: Table) -> None:
     """pandas prints `...` in place of the rows or columns that do not fit."""
     layout = table.layout
-    if layout.separator != " ":
+    if layout.separator != BLANKS:
         return
     last = table.frame.to_series(-1).head(100)
     if "..." in layout.names or (last.dtype == pl.String and (last == "...").any()):

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from logitfold.arrays import Ints
 from logitfold.tables.aligned import cut_lines
@@ -19,9 +18,8 @@ from logitfold.tables.cells import is_gap
 from logitfold.tables.layout import BLANKS, Layout, Record, Table
 from logitfold.tables.records import field_names, gather, split_lines
 from logitfold.tables.source import Source
+from logitfold.tables.tally import count, count_empty_lines, count_unquoted, has_leading_zero
 
-_BLOCK = 1 << 18
-_NEWLINE = ord("\n")
 _WHOLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,17})\n)+")
 _DIGITS = re.compile(r"(?:-?[0-9]+\n)+")
 _REAL = {
@@ -50,7 +48,7 @@ def scan_options(
         markers = dict.fromkeys(set(layout.names) - set(as_text), "NA") | markers
     return {
         "has_header": False,
-        "separator": layout.separator,
+        "separator": layout.delimiter,
         "skip_lines": layout.first_line - 1,
         "schema": schema,
         "null_values": markers or None,
@@ -78,10 +76,12 @@ def parse(source: Source, layout: Layout, sample: list[Record], as_text: Collect
         return gather(cut_lines(source.name, source.lines(), layout.spans, start), layout)
     separator = layout.separator or ","
     head = source.head().data
-    data = _squeezed(source.data, head) if separator == BLANKS else source.data
+    data = _squeezed(source.data) if separator == BLANKS else source.data
     # Polars keeps the quotes of a value that has a blank before it.
-    spaced = separator.encode() + b' "'
-    if not (spaced[:2] in head and b'"' in data and spaced in data):
+    spaced = layout.delimiter.encode() + b' "'
+    # It also pads with nulls where blanks that are not squeezed come in runs.
+    runs = separator == BLANKS and b'"' in data and _has_extra_blanks(data)
+    if not (runs or (spaced[:2] in head and b'"' in data and spaced in data)):
         for options in _attempts(data, layout, sample, as_text):
             try:
                 frame = pl.read_csv(data, **options)
@@ -98,9 +98,15 @@ def parse(source: Source, layout: Layout, sample: list[Record], as_text: Collect
     )
 
 
-def _squeezed(data: bytes, head: bytes) -> bytes:
+def _has_extra_blanks(data: bytes) -> bool:
+    return data.startswith(b" ") or any(
+        run in data for run in (b"\t", b"  ", b" \r", b" \n", b"\n ")
+    )
+
+
+def _squeezed(data: bytes) -> bytes:
     """Runs of blanks as one blank. Blanks inside quotes are part of a value."""
-    if b'"' in data or not re.search(rb"\t|  | \r?\n|\n |^ ", head):
+    if b'"' in data or not _has_extra_blanks(data):
         return data
     return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
 
@@ -110,35 +116,11 @@ def _attempts(
 ) -> Iterator[dict[str, Any]]:
     options = scan_options(layout, sample, as_text)
     whole = [name for name, dtype in options["schema"].items() if dtype == pl.Int64]
-    if whole and _has_leading_zero(data, ord(layout.separator or ",")):
+    if whole and has_leading_zero(data, layout.delimiter):
         options["schema"] |= dict.fromkeys(whole, pl.String)
     yield options
     if any(dtype != pl.String for dtype in options["schema"].values()):
         yield scan_options(layout, as_text=as_text)
-
-
-def _blocks(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
-    """The bytes in pieces that stay in the cache while they are compared."""
-    array = np.frombuffer(data, dtype=np.uint8)
-    for offset in range(start, len(array), _BLOCK):
-        yield array[offset : offset + _BLOCK + overlap]
-
-
-def _has_leading_zero(data: bytes, separator: int) -> bool:
-    """Some field starts with a zero and another digit."""
-    for block in _blocks(data, overlap=2):
-        before = block[:-2]
-        # Line ends, blanks and quotes all come before the digits, marks and letters in ASCII.
-        found = (before == separator) | (before <= ord('"'))
-        found &= block[1:-1] == ord("0")
-        found &= block[2:] - np.uint8(ord("0")) < 10
-        if found.any():
-            return True
-    return False
-
-
-def _count(data: bytes, mark: str, start: int) -> int:
-    return sum(int(np.count_nonzero(block == ord(mark))) for block in _blocks(data, start))
 
 
 def _inside(frame: pl.DataFrame, mark: str) -> Ints:
@@ -159,14 +141,14 @@ def _start(data: bytes, layout: Layout) -> int:
 def _lost_points(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
     """With decimal commas, a point in a number may mark thousands, which Polars would miss."""
     start = _start(data, layout)
-    return data.find(b".", start) >= 0 and _count(data, ".", start) != _inside(frame, ".").sum()
+    return data.find(b".", start) >= 0 and count(data, ".", start) != _inside(frame, ".").sum()
 
 
 def _accounted_lines(data: bytes, frame: pl.DataFrame, layout: Layout) -> Ints | None:
     """The line of each row, or `None` if the separators or line ends do not add up."""
-    start, separator = _start(data, layout), layout.separator or ","
+    start = _start(data, layout)
     lines = np.arange(layout.first_line, layout.first_line + frame.height)
-    inner = _count(data, "\n", start) + (not data.endswith(b"\n")) - frame.height
+    inner = count(data, "\n", start) + (not data.endswith(b"\n")) - frame.height
     if inner:
         breaks = _inside(frame, "\n")
         if breaks.sum() != inner:
@@ -175,18 +157,7 @@ def _accounted_lines(data: bytes, frame: pl.DataFrame, layout: Layout) -> Ints |
     if not frame.to_series(-1).has_nulls():
         return lines
     # No line has too many separators, so the total is right only if none has too few.
-    surplus = _count(data, separator, start) - (frame.width - 1) * frame.height
-    if data.find(b'"', start) >= 0:
-        surplus -= int(_inside(frame, separator).sum())
-        if separator == layout.decimal:
-            return None
+    surplus = count_unquoted(data, layout.delimiter, start) - (frame.width - 1) * frame.height
     if surplus:
-        surplus += (frame.width - 1) * _count_empty_lines(data, start)
+        surplus += (frame.width - 1) * count_empty_lines(data, start)
     return None if surplus else lines
-
-
-def _count_empty_lines(data: bytes, start: int) -> int:
-    array = np.frombuffer(data, dtype=np.uint8)[start:]
-    ends = np.flatnonzero(array == _NEWLINE)
-    lengths = np.diff(ends, prepend=-1) - 1
-    return int(np.count_nonzero(lengths == (array[ends - 1] == ord("\r"))))

@@ -31,7 +31,8 @@ def find_heading(
     if options.skip is None:
         records = records[_count_titles(records, width, expected) :]
     top, *body = records
-    names = _lined_up(top.cells, body, width, layout)
+    cells = _uncommented(top.cells, width, layout)
+    names = _lined_up(cells, body, width)
     header = options.header
     if header is None:
         header = _is_header(names, [row.cells for row in body if len(row.cells) == width], expected)
@@ -42,19 +43,22 @@ def find_heading(
     rows = body if header else records
     before, after = _margins(names if header else None, rows, width, expected)
     names = names[before : width - after] if header else [""] * (width - before - after)
+    row_names = header and len(names) > 1 and not names[0]
+    if row_names and "row" not in names:
+        names[0] = "row"
     layout = replace(
         layout,
         names=unique_names(names),
         header=header,
         skip=top.line - 1,
         first_line=rows[0].line,
-        row_names=header and len(names) > 1 and not names[0],
+        row_names=row_names,
         margins=(before, after),
         notes=renaming_notes(names),
     )
     if len(names) != width - before - after:
         raise ragged(top, replace(layout, names=("",) * (width - before - after)))
-    if header and any(top.cells[width:]):
+    if header and any(cells[width:]):
         raise ragged(rows[0], replace(layout, names=tuple(top.cells), margins=(0, 0)))
     return _without_units(layout, rows, width, options)
 
@@ -117,12 +121,15 @@ def _is_title(cells: list[str], width: int, usual: int) -> bool:
     return len(filled) <= width / 2 and sum(map(is_value, filled)) <= len(filled) / 2
 
 
-def _lined_up(cells: list[str], body: list[Record], width: int, layout: Layout) -> list[str]:
+def _uncommented(cells: list[str], width: int, layout: Layout) -> list[str]:
+    """NumPy writes its header as a comment."""
+    if cells[0] == "#" and layout.separator == BLANKS and len(cells) > width:
+        return cells[1:]
+    return [cells[0].removeprefix("# "), *cells[1:]]
+
+
+def _lined_up(cells: list[str], body: list[Record], width: int) -> list[str]:
     """The first row with a cell for each column, where there is a reason for it to lack one."""
-    if re.match(r"#( |$)", cells[0]) and (cells[0] != "#" or len(cells) > width):
-        # NumPy writes its header as a comment.
-        bare = cells[0] == "#" and layout.separator == BLANKS
-        cells = cells[1:] if bare else [cells[0][1:].strip(), *cells[1:]]
     if len(cells) >= width:
         return cells[:width]
     if not any(any(row.cells[len(cells) :]) for row in body):

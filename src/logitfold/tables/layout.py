@@ -14,9 +14,9 @@ from logitfold.notes import Note, counted
 Kind: TypeAlias = Literal["number", "date", "category", "text"]
 Kinds: TypeAlias = Mapping[str, str]
 
-BLANKS = " "
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "blanks": BLANKS}
-_SEPARATOR_WORDS = {**SEPARATORS, "\\t": "\t", "pipe": "|", "space": BLANKS, "blank": BLANKS}
+BLANKS = "blanks"  # any run of spaces and tabs, where " " is exactly one space
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+_SEPARATOR_WORDS = {**SEPARATORS, "\\t": "\t", "pipe": "|", " ": BLANKS}
 _DECIMAL_WORDS = {".": ".", ",": ",", "point": ".", "comma": ","}
 
 
@@ -55,7 +55,9 @@ class ReadOptions:
         skip, header, dates = reading.get("skip"), reading.get("header"), reading.get("dates")
         if separator is not None:
             separator = _SEPARATOR_WORDS.get(str(separator).lower(), str(separator))
-            usable = len(separator.encode()) == 1 and separator not in '"\r\n'
+            usable = separator == BLANKS or (
+                len(separator.encode()) == 1 and separator not in '"\r\n'
+            )
             _require(usable, "separator", separator, "one character, or tab or blanks")
         _require(decimal is None or decimal in _DECIMAL_WORDS, "decimal", decimal, '"." or ","')
         _require(skip is None or (isinstance(skip, int) and skip >= 0), "skip", skip, "0 or more")
@@ -114,7 +116,7 @@ class Layout:
     sheet: str | None = None
     skip: int = 0  # lines above the table
     first_line: int = 1  # where the rows start
-    row_names: bool = False  # the first column has no name of its own
+    row_names: bool = False  # the first column had no name, and is called "row"
     margins: tuple[int, int] = (0, 0)  # empty fields before and after the columns
     spans: tuple[tuple[int, int | None], ...] = ()  # character positions of aligned columns
     bare_na: bool = False  # text is quoted and NA is not, as R writes a gap
@@ -126,6 +128,11 @@ class Layout:
     def fields(self) -> int:
         """The number of fields on a line, margins included."""
         return len(self.names) + sum(self.margins)
+
+    @property
+    def delimiter(self) -> str:
+        """The separator as the one character that a parser takes."""
+        return " " if self.separator == BLANKS else self.separator or ","
 
     def place(self, line: int) -> str:
         """`titanic.csv, line 214`, to open a message."""

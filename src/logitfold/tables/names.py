@@ -24,16 +24,16 @@ def tidy_name(name: str) -> str:
 def unique_names(cells: Sequence[str]) -> tuple[str, ...]:
     """A blank name becomes c1, c2, ... by position, and a second `age` becomes `age_2`."""
     given = [tidy_name(cell) for cell in cells]
-    taken = set(given)
+    taken, seen = set(given), set()
     uses: Counter[str] = Counter()
     names = []
     for position, cell in enumerate(given, start=1):
         stem = name = cell or f"c{position}"
-        if not cell or cell in uses:
+        if not cell or cell in seen:
             while name in taken:
                 uses[stem] = max(uses[stem], 1) + 1
                 name = f"{stem}_{uses[stem]}"
-        uses.setdefault(name, 1)
+        seen.add(cell)
         taken.add(name)
         names.append(name)
     return tuple(names)

@@ -18,7 +18,8 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
     if plain.null_count() == text.null_count():
         return plain
     cell = pl.first()
-    digits = cell.str.replace_all(f"[{MINUS}(]", "-").str.replace_all(f"[^-+0-9eE{decimal}]", "")
+    signed = cell.str.replace("^(.*)-$", "-$1").str.replace_all(f"[{MINUS}(]", "-")
+    digits = signed.str.replace_all(f"[^-+0-9eE{decimal}]", "")
     digits = digits.str.replace(",", ".", literal=True)
     number = digits.cast(pl.Float64, strict=False)
     percent = cell.str.contains("%", literal=True)

@@ -95,6 +95,8 @@ class TableFile:
         typing = replace(
             self.typing(kinds), levels=levels or {}, exempt=set(exempt), unused=set(unused)
         )
+        if self.parsed is None:
+            typing = replace(typing, data=self.source.data)
         return cast_columns(table, typing)
 
     def renamed(self, layout: Layout) -> "TableFile":
@@ -119,7 +121,7 @@ class TableFile:
     def scan_options(self, as_text: Collection[str] = ()) -> dict[str, Any] | None:
         """Options for `polars.scan_csv`, or `None` for a file that it cannot scan as it is."""
         layout = self.layout
-        if layout.format != "delimited" or layout.separator == BLANKS or layout.encoding:
+        if layout.format != "delimited" or layout.separator == BLANKS or self.source.rewritten:
             return None
         return delimited.scan_options(layout, self.sample, as_text)
 

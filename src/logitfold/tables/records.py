@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,16 +20,14 @@ def split_lines(
     name: str, lines: Sequence[str], separator: str, start: int = 0, check: bool = True
 ) -> Iterator[Record]:
     """Split `lines[start:]` into cells. A quoted cell may run over several lines."""
-    text = (_prepared(line, separator) for line in islice(lines, start, None))
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    reader = _reader(islice(lines, start, None), separator, strict=False)
     first = start
     try:
         for cells in reader:
             end = start + reader.line_num
             if check and (end - first > 1 or (cells and cells[-1].endswith("\n"))):
                 # An unclosed quote would otherwise swallow the lines below it.
-                block = (_prepared(line, separator) for line in lines[first:end])
-                list(csv.reader(block, delimiter=separator, skipinitialspace=True, strict=True))
+                list(_reader(lines[first:end], separator, strict=True))
             yield Record(first + 1, cells)
             first = end
     except csv.Error:
@@ -39,8 +38,15 @@ def split_lines(
             ) from None
 
 
-def _prepared(line: str, separator: str) -> str:
-    return (line.replace("\t", " ").strip() if separator == BLANKS else line) + "\n"
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
+    if separator == BLANKS:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(
+        (line + "\n" for line in lines),
+        delimiter=" " if separator == BLANKS else separator,
+        skipinitialspace=separator != " ",
+        strict=strict,
+    )
 
 
 def gather(records: Iterable[Record], layout: Layout) -> Table:
@@ -82,7 +88,7 @@ def _fitted(record: Record, layout: Layout) -> Sequence[str | None]:
     if len(cells) >= width - after and not "".join(cells[width:]).strip():
         return [*cells, *[""] * after][:width]
     if _is_remark(record) or cells[0].lstrip().startswith("#"):
-        text = (layout.separator or " ").join(cells)
+        text = layout.delimiter.join(cells)
         return [*[None] * before, text, *[None] * (width - before - 1)]
     raise ragged(record, layout)
 
@@ -100,7 +106,7 @@ def _is_remark(record: Record) -> bool:
 
 def ragged(record: Record, layout: Layout) -> LogitfoldError:
     """The error for a line with too many or too few fields."""
-    shown = (layout.separator or ",").join(record.cells)
+    shown = layout.delimiter.join(record.cells)
     expected = layout.fields - layout.margins[1]
     remedy = (
         "Put double quotes round a value that holds the separator"

@@ -62,7 +62,7 @@ def find_role(column: pl.Series, row_names: bool, leading: bool) -> tuple[Role, 
     # One value beside gaps, as from a tick box, still tells rows apart.
     if len(values) == len(column) > 1 and values.min() == values.max():
         return "constant", "one value"
-    if row_names and values.n_unique() > len(column) / 2:
+    if row_names and values.n_unique() > min(len(column) / 2, 50):
         return "identifier", "row names"
     if column.dtype.is_numeric():
         reason = _identifying_numbers(values, leading and bool(_NO_NAME.fullmatch(column.name)))

@@ -14,6 +14,7 @@ from logitfold.tables.records import split_lines
 from logitfold.tables.source import Source
 
 SAMPLE_ROWS = 1000
+_NA_BYTES = 1 << 22
 _TRIAL_ROWS = 60
 _TRIAL_CELLS = 300
 _OTHER_SEPARATOR = re.compile(r"[;\t|]|,(?! \w)|\d +[-\d]|\S  +\S")
@@ -33,6 +34,7 @@ def sniff(source: Source, options: ReadOptions, expected: Expected) -> tuple[Lay
     records = _sample(head, lines, separator, start)
     spans: Spans = ()
     if separator == BLANKS and not _splits_evenly(records):
+        _check_unwrapped(source)
         # The widest value decides where a column starts, so every line has a say.
         titles, spans = find_spans(source.lines()[start:])
         if _is_aligned(spans, lines[start + titles :]):
@@ -66,9 +68,11 @@ def _find_separator(lines: list[str], start: int, expected: Expected) -> str:
     trial = [line for line in trial if not _COMMENT.match(line)][: 2 * _TRIAL_ROWS] or trial
     if trial and trial[0].strip(' "') in expected.names:
         return ","
-    scores = {separator: _score(trial, separator) for separator in ("\t", ";", ",", "|", BLANKS)}
+    scores = {
+        separator: _score(trial, separator) for separator in ("\t", ";", ",", "|", BLANKS, " ")
+    }
     best = max(scores, key=scores.__getitem__)
-    if scores[best] < 0.9 and sum("  " in line for line in trial) > len(trial) / 2:
+    if best != " " and scores[best] < 0.9 and sum("  " in line for line in trial) > len(trial) / 2:
         _, spans = find_spans(trial)
         if len(spans) > 2:
             return BLANKS
@@ -77,7 +81,7 @@ def _find_separator(lines: list[str], start: int, expected: Expected) -> str:
 
 def _score(lines: list[str], separator: str) -> float:
     """High when lines split into equally many cells, and the cells need no more splitting."""
-    if not any(separator in line for line in lines):
+    if not any((" " if separator == BLANKS else separator) in line for line in lines):
         return 0.0
     records = islice(split_lines("", lines, separator, check=False), _TRIAL_ROWS)
     rows = [record.cells for record in records]
@@ -91,10 +95,10 @@ def _score(lines: list[str], separator: str) -> float:
     cells = cells[:_TRIAL_CELLS]
     clean = sum(is_value(cell) or not _OTHER_SEPARATOR.search(cell) for cell in cells) / len(cells)
     score = count / len(rows) * (1 + 3 * clean) / 4
-    if separator != BLANKS:
-        return score
+    if separator == " " and (count < len(rows) or any(line[0] == " " for line in lines[1:])):
+        return 0.0
     # Blanks also fall inside values, so they must do better than any real separator.
-    return 0.7 * score
+    return score * {BLANKS: 0.7, " ": 0.7 - 1e-6}.get(separator, 1)
 
 
 def _splits_evenly(records: list[Record]) -> bool:
@@ -108,13 +112,24 @@ def _splits_evenly(records: list[Record]) -> bool:
     )
 
 
+def _check_unwrapped(source: Source) -> None:
+    """R and pandas print a table that is wider than the screen as blocks, one below another."""
+    blocks = list(islice(re.finditer(rb"(?m)^ +\S.*\n[01] .*\n[12] ", source.data), 2))
+    if len(blocks) == 2 and re.search(rb"[A-Za-z]", blocks[1][0].partition(b"\n")[0]):
+        line = source.data.count(b"\n", 0, blocks[1].start()) + 1
+        raise LogitfoldError(
+            f"{source.name}, line {line}: the table was printed in blocks of columns, and a second "
+            "block starts here.\nSave it as CSV instead (write.csv in R, to_csv in pandas)."
+        )
+
+
 def _is_aligned(spans: Spans, lines: list[str]) -> bool:
     """Most lines have one value in most spans; chance gutters leave several in each."""
     if len(spans) < 2:
         return False
     cells = [line[left:right].split() for line in lines[1:_TRIAL_ROWS] for left, right in spans]
     crowded = sum(len(words) > 1 and all(map(_is_number_or_gap, words)) for words in cells)
-    return crowded <= 0.01 * len(cells) and any(" " * 2 in line for line in lines)
+    return crowded <= 0.01 * len(cells) and any("  " in line for line in lines)
 
 
 def _is_number_or_gap(cell: str) -> bool:
@@ -157,4 +172,4 @@ def _has_bare_na(source: Source, lines: list[str], layout: Layout) -> bool:
     quoted = lines[layout.skip].count('"') >= 2 * (len(layout.names) - layout.row_names)
     if not quoted or not any('"' in line for line in lines[layout.first_line - 1 :]):
         return False
-    return b"N" in source.data and b"NA" in source.data and b'"NA"' not in source.data
+    return b"NA" in source.data[:_NA_BYTES] and b'"NA"' not in source.data

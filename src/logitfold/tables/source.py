@@ -32,6 +32,7 @@ class Source:
     format: str
     compressed: bool = False
     complete: bool = True
+    rewritten: bool = False  # its encoding, line ends or quotes differ from the file's
 
     def head(self) -> "Source":
         """The first lines: enough to find the layout, even of a very wide file."""
@@ -60,12 +61,15 @@ def load_source(path: PathLike | Source, encoding: str | None = None, most: int 
         return Source(name, data, binary, compressed, complete)
     if encoding is not None:
         data = _decode(name, data, encoding, complete).encode(errors="replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if re.search(rb"\r(?!\n|$)", data[: 16 * _HEAD_BYTES]):
+    data = original = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in data and re.search(rb"\r(?!\n|$)", data[: 16 * _HEAD_BYTES]):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
+    if data.startswith(b'"') and b"\\" in data and re.search(rb'\\"\w', data):
+        data = data.replace(b'\\"', b'""')  # as R's write.table escapes a quote
+    rewritten = encoding is not None or data is not original
     if not complete:
         data = data[: data.rfind(b"\n") + 1]
-    source = Source(name, data, "delimited", compressed, complete)
+    source = Source(name, data, "delimited", compressed, complete, rewritten)
     return replace(source, format=_text_format(source.head()))
 
 
@@ -122,4 +126,5 @@ def _is_libsvm(head: bytes) -> bool:
     lines = [line for line in lines if line.strip()]
     fitting = [line for line in lines if _LIBSVM_LINE.fullmatch(line)]
     paired = any(_LIBSVM_PAIR.search(line) for line in fitting)
-    return paired and 2 * len(fitting) >= len(lines) and b":" in b"".join(lines[:1] + lines[-1:])
+    headed = bool(lines) and len(lines[0].split()) > 1 and b":" not in lines[0]
+    return paired and not headed and 2 * len(fitting) >= len(lines)
