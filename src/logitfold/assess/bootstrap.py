@@ -54,11 +54,12 @@ class Bootstrap:
 class BootstrapScores(Scores):
     """Corrected figures, with intervals from the spread of the out-of-bag predictions."""
 
-    def __init__(
-        self, run: Predictions, rule: Rule, summary: Bootstrap, by_draw: dict[str, Any]
-    ) -> None:
-        super().__init__(run, rule)
-        self.summary, self._by_draw = summary, by_draw
+    def __init__(self, run: Predictions, tally: Tally, summary: Bootstrap) -> None:
+        super().__init__(run, tally.rule)
+        self.summary = summary
+        self._row_losses = {name: tally.out_of_bag_losses(name) for name in LOSSES}
+        figures = {name: tally.by_draw(name, "out") for name in METRICS}
+        self._by_draw = {"rows": tally.rows_out(), **figures, "C": tally.chosen_C()}
 
     def value(self, name: str) -> float:
         # The optimism correction gives a model that memorises pure noise an error of 18%.
@@ -66,13 +67,17 @@ class BootstrapScores(Scores):
 
     def estimate(self, name: str) -> Estimate:
         value = self.value(name)
-        near = self.interval_around(name, value)
-        if name == "error" or not math.isfinite(value):
-            return near
-        # The correction falls short as overfitting grows, so reach towards the out-of-bag figure.
-        gap = self.summary.out_of_bag[name] - value
-        far = self.interval_around(name, value + self.summary.overfitting * gap)
+        near, far = (self.interval_around(name, value + gap) for gap in (0, self.doubt(name)))
         return Estimate(value, min(near.low, far.low), max(near.high, far.high))
+
+    def doubt(self, name: str) -> float:
+        """The correction falls short as overfitting grows, so allow for the out-of-bag figure."""
+        gap = self.summary.out_of_bag[name] - self.value(name)
+        return self.summary.overfitting * gap if name != "error" and math.isfinite(gap) else 0.0
+
+    def losses(self, name: str) -> Floats:
+        """Each row's mean loss out of bag, which varies more than that of its mean probability."""
+        return self._row_losses[name]
 
     def calibration(self) -> Calibration:
         plain, corrected = super().calibration(), self.summary.corrected
@@ -110,9 +115,7 @@ def bootstrap(
         )
     summary = _summary(tally, whole.log_probabilities, draws)
     run = tally.out_of_bag_predictions((*notes, *_cautions(summary)))
-    figures = {name: tally.by_draw(name, "out") for name in METRICS}
-    by_draw = {"rows": tally.rows_out(), **figures, "C": tally.chosen_C()}
-    return BootstrapScores(run, rule, summary, by_draw)
+    return BootstrapScores(run, tally, summary)
 
 
 def _draw_counts(dataset: Dataset, draws: int, seed: int) -> Iterator[Ints]:

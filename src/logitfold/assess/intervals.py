@@ -15,6 +15,7 @@ from logitfold.assess.spread import Spread
 
 NORMAL_REACH = 1.959963984540054
 WIDENING = 1.25
+PAIRED_WIDENING = 0.5
 
 
 @dataclass(frozen=True)

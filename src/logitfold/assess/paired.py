@@ -10,7 +10,7 @@ import numpy as np
 
 from logitfold.arrays import Floats, Ints
 from logitfold.assess.evaluation import Evaluation
-from logitfold.assess.intervals import UNDEFINED, Estimate, normal_interval
+from logitfold.assess.intervals import UNDEFINED, Estimate
 from logitfold.assess.losses import METRICS
 from logitfold.assess.spread import by_unit
 
@@ -38,7 +38,7 @@ def difference(
     evaluations: dict[Key, Evaluation], first: Key, second: Key, rows: int, groups: Ints | None
 ) -> Difference:
     ours, theirs = evaluations[first], evaluations[second]
-    scores = ours.runs[0]
+    first_runs = ours.runs[0], theirs.runs[0]
 
     def gap(name: str) -> Estimate:
         value = ours.repeats[name].mean - theirs.repeats[name].mean
@@ -46,12 +46,20 @@ def difference(
             return Estimate(value, value, value) if math.isinf(value) else UNDEFINED
         parts = by_unit(_influence(ours, name, rows) - _influence(theirs, name, rows), groups)
         variance = float(parts @ parts)
-        if name == "error":
-            # Agreement on every row seen does not rule out disagreement on one more.
-            variance += 1 / scores.sizes[1] ** 2
-        return normal_interval(value, variance, scores.widened_reach)
+        variance += (_one_more(name, ours) / first_runs[0].sizes[1]) ** 2
+        half = max(run.difference_reach(name) for run in first_runs) * math.sqrt(variance)
+        doubt = first_runs[0].doubt(name) - first_runs[1].doubt(name)
+        return Estimate(value, value + min(doubt, 0) - half, value + max(doubt, 0) + half)
 
     return Difference(first, second, *map(gap, METRICS))
+
+
+def _one_more(name: str, evaluation: Evaluation) -> float:
+    """What one more row might add, since agreement on the rows seen does not rule that out."""
+    if name != "auc":
+        return 1.0 if name == "error" else 0.0
+    totals = evaluation.runs[0].run.class_totals()
+    return float(totals.sum() / totals[totals > 0].min()) / 10
 
 
 def _influence(evaluation: Evaluation, name: str, rows: int) -> Floats:

@@ -75,6 +75,17 @@ class Scores:
         most = 1 if self.run.class_count == 2 else 2
         return intervals.brier_interval(value, spread, self._reach * self._loss_widening, most)
 
+    def doubt(self, name: str) -> float:
+        """How far the method itself may be off, and in which direction."""
+        return 0.0
+
+    def difference_reach(self, name: str) -> float:
+        """The standard errors to allow on a paired difference from this run."""
+        if name in ("error", "auc") or not self.resampled:
+            return self.widened_reach
+        # Pairing cancels the luck of the rows, and leaves mostly that of the training sets.
+        return self._reach * (self._loss_widening + intervals.PAIRED_WIDENING)
+
     def losses(self, name: str) -> Floats:
         if name != "error" and not self.run.are_probabilities:
             return np.full(len(self.run), np.nan)

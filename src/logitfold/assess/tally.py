@@ -45,11 +45,13 @@ class Tally:
     def rows_out(self) -> Ints:
         return self.by_draw("rows", "out").astype(int)
 
-    def out_of_bag_loss(self, name: str) -> float:
-        """The mean over rows of each row's mean loss in the draws that missed it."""
+    def out_of_bag_losses(self, name: str) -> Floats:
+        """Each row's mean loss in the draws that missed it, for the rows that any draw missed."""
         rows = self.times_out > 0
-        losses = self._loss_out[name][rows] / self.times_out[rows]
-        return float(weighted_mean(losses, self._weights[rows]))
+        return self._loss_out[name][rows] / self.times_out[rows]
+
+    def out_of_bag_loss(self, name: str) -> float:
+        return float(weighted_mean(self.out_of_bag_losses(name), self._weights[self.times_out > 0]))
 
     def out_of_bag_predictions(self, notes: tuple[Note, ...]) -> Predictions:
         """Each row's mean probabilities in the draws that missed it."""
