@@ -56,6 +56,7 @@ SAVED = {
     "tabs": CLEAN.write_csv(separator="\t"),
     "bars": CLEAN.write_csv(separator="|"),
     "blanks": CLEAN.write_csv(separator=" ", null_value="?"),
+    "single spaces": CLEAN.write_csv(separator=" "),
     "all quoted": CLEAN.write_csv(quote_style="always"),
     "padded": CLEAN.write_csv(separator=";").replace(";", " ; "),
     "blank before quote": CLEAN.write_csv(separator=";", quote_style="always").replace(";", "; "),
@@ -169,6 +170,16 @@ def test_printout_with_rows_hidden_is_refused(saved):
     frame = pl.concat([CLEAN.select("age", "member", "outcome")] * 4).to_pandas()
     with pytest.raises(LogitfoldError, match="printout"):
         read_table(saved(repr(frame)))
+
+
+def test_printout_in_blocks_is_refused(saved):
+    with pytest.raises(LogitfoldError, match="line 4: the table was printed in blocks"):
+        read_table(saved(lines("  a b", "1 5 6", "2 7 8", "  c d", "1 5 6", "2 7 8")))
+
+
+def test_quotes_escaped_with_a_backslash(saved):
+    frame = read_table(saved(lines('"name" "y"', r'"1" "Al \"Big\" Li" 0', '"2" "Bo" 1')))
+    assert frame["name"].to_list() == ['Al "Big" Li', "Bo"]
 
 
 def test_gzip_and_standard_input(saved, monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from logitfold import LogitfoldError
-from logitfold.tables import delimited
+from logitfold.tables import delimited, tally
 from logitfold.tables.inspection import inspect_table
 from logitfold.tables.read import open_table, read_table
 from logitfold.tables.source import Source
@@ -36,6 +36,7 @@ def column(cells, **options):
         (".28|+1|1e3|5.", [0.28, 1, 1000, 5]),
         ("1,234.5|12|1,000,000", [1234.5, 12, 1e6]),
         ("1.234,5|1.000|0,5", [1234.5, 1000, 0.5]),
+        ("1.5-|2.5", [-1.5, 2.5]),
         ("1\u202f234,5|\u22122,5", [1234.5, -2.5]),
         ("1'234.5|2", [1234.5, 2]),
         ("7%|12.5 %", [0.07, 0.125]),
@@ -165,3 +166,17 @@ def test_any_bytes_are_read_or_refused(tmp_path, start, rest):
     except LogitfoldError:
         return
     assert table.frame.height == len(table.lines) > 0
+
+
+def test_a_row_of_gap_markers_is_a_row():
+    assert read_table(text("a,b\n1,2\n?,?\n3,4\n")).rows() == [(1, 2), (None, None), (3, 4)]
+
+
+@given(st.text('a,"', max_size=400))
+def test_counting_outside_quotes(content):
+    expected = sum(part.count(",") for part in content.split('"')[::2])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tally, "_BLOCK", 128)
+        assert tally.count_unquoted(content.encode() * 4, ",", 3 * len(content)) == expected
+        repeated = sum(part.count(",") for part in (content * 40).split('"')[::2])
+        assert tally.count_unquoted(content.encode() * 40, ",", 0) == repeated

@@ -39,7 +39,7 @@ class Typing:
 def cast_columns(table: Table, typing: Typing) -> Table:
     """Give every column its type, from `typing.kinds` or else from its values."""
     caster = _Caster(table, typing)
-    frame = pl.DataFrame([caster.cast(column) for column in table.frame])
+    frame = pl.DataFrame([caster.cast(column) for column in caster.trimmed()])
     layout = replace(table.layout, dates=caster.dates, decimal=caster.decimal)
     return replace(table, frame=frame, layout=layout)
 
@@ -62,7 +62,18 @@ class _Caster:
         self.typed = table.layout.format == "Parquet"
         self.gaps = [gap for gap in GAPS if self._occurs(gap[:1].encode())]
         self.gaps += ["NA"] * table.layout.bare_na + ["NaN"] * (table.layout.separator == BLANKS)
-        self.padded = any(map(self._occurs, _BLANK_BYTES))
+
+    def trimmed(self) -> pl.DataFrame:
+        """The frame with no blanks round its text. One query trims all the columns in parallel."""
+        frame = self.table.frame
+        places = [
+            place
+            for place, (name, dtype) in enumerate(frame.schema.items())
+            if dtype == pl.String and self.typing.kinds.get(name) != "text"
+        ]
+        if places and any(map(self._occurs, _BLANK_BYTES)):
+            return frame.with_columns(pl.nth(places).str.strip_chars())
+        return frame
 
     def cast(self, column: pl.Series) -> pl.Series:
         kind = self.typing.kinds.get(column.name)
@@ -74,13 +85,15 @@ class _Caster:
                 return as_levels(column) if kind == "category" else column
             if column.dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
                 return column
+            if column.dtype in (pl.Time, pl.Duration):
+                return column
             if column.dtype == pl.Boolean and kind != "date":
                 return column.cast(pl.Int64) if kind == "number" else column
-            return self._from_text(self._tidy(column.cast(pl.String)), kind)
+            return self._from_text(self._with_gaps(column.cast(pl.String)), kind)
         except LogitfoldError:
             if column.name not in self.typing.unused:
                 raise
-            return self._tidy(column) if column.dtype == pl.String else column
+            return self._with_gaps(column) if column.dtype == pl.String else column
 
     def _markers(self, name: str) -> tuple[str, ...]:
         return () if name in self.typing.exempt else self.typing.na
@@ -88,9 +101,7 @@ class _Caster:
     def _occurs(self, byte: bytes) -> bool:
         return self.typing.data is None or byte in self.typing.data
 
-    def _tidy(self, text: pl.Series) -> pl.Series:
-        """Text with no blanks round it, and with gap markers as nulls."""
-        text = text.str.strip_chars() if self.padded else text
+    def _with_gaps(self, text: pl.Series) -> pl.Series:
         return _blanked(text, [*self.gaps, *self._markers(text.name)])
 
     def _checked(self, numbers: pl.Series) -> pl.Series:
@@ -236,7 +247,10 @@ def _without_gap_words(text: pl.Series) -> pl.Series:
 
 def _probe(text: pl.Series) -> pl.Series:
     present = text.drop_nulls()
-    return present.gather_every(len(present) // _PROBE + 1)
+    if len(present) <= _PROBE:
+        return present
+    starts = range(0, len(present), len(present) // 10)
+    return pl.concat([present.slice(start, _PROBE // 10) for start in starts])
 
 
 def _is_wordy(text: pl.Series) -> bool:

@@ -7,6 +7,8 @@ split line by line instead, which finds the line to name.
 
 import re
 from collections.abc import Collection, Iterator
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -44,8 +46,6 @@ def scan_options(
             schema[name], marker = _plain_type(column, layout.decimal or ".")
             if marker:
                 markers[name] = marker
-    if layout.bare_na:
-        markers = dict.fromkeys(set(layout.names) - set(as_text), "NA") | markers
     return {
         "has_header": False,
         "separator": layout.delimiter,
@@ -69,46 +69,57 @@ def _plain_type(column: tuple[str, ...], decimal: str) -> tuple[Any, str | None]
     return pl.String, None
 
 
-def parse(source: Source, layout: Layout, sample: list[Record], as_text: Collection[str]) -> Table:
-    """Every line from the first row on. An empty line is a row of nulls."""
+def parse(
+    source: Source, layout: Layout, sample: list[Record], as_text: Collection[str], keep_empty: bool
+) -> Table:
+    """Every line from the first row on. An empty line is a row of nulls.
+
+    With `keep_empty`, a line of empty cells can be told from it: its cells are "".
+    """
+    start = layout.first_line - 1
     if layout.spans:
-        start = layout.first_line - 1
         return gather(cut_lines(source.name, source.lines(), layout.spans, start), layout)
-    separator = layout.separator or ","
-    head = source.head().data
-    data = _squeezed(source.data) if separator == BLANKS else source.data
+    data = _plain_bytes(source, layout)
+    for options in _attempts(data, layout, sample, as_text) if data else ():
+        try:
+            frame = pl.read_csv(data, **options)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            continue
+        if layout.decimal == "," and _lost_points(data, frame, layout):
+            continue
+        if (keep_empty or options["null_values"]) and _has_hollow_rows(data, frame, layout):
+            continue
+        if (lines := _accounted_lines(data, frame, layout)) is None:
+            break
+        return Table(frame, layout, lines)
+    return gather(split_lines(source.name, source.lines(), layout.separator or ",", start), layout)
+
+
+def _plain_bytes(source: Source, layout: Layout) -> bytes:
+    """The text with no blanks that would mislead Polars, or nothing where that is not simple."""
+    data, delimiter = source.data, layout.delimiter.encode()
+    quoted = b'"' in data
+    if layout.separator == BLANKS and _has_extra_blanks(data):
+        return b"" if quoted else b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
     # Polars keeps the quotes of a value that has a blank before it.
-    spaced = layout.delimiter.encode() + b' "'
-    # It also pads with nulls where blanks that are not squeezed come in runs.
-    runs = separator == BLANKS and b'"' in data and _has_extra_blanks(data)
-    if not (runs or (spaced[:2] in head and b'"' in data and spaced in data)):
-        for options in _attempts(data, layout, sample, as_text):
-            try:
-                frame = pl.read_csv(data, **options)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                continue
-            if layout.decimal == "," and _lost_points(data, frame, layout):
-                continue
-            lines = _accounted_lines(data, frame, layout)
-            if lines is None:
-                break
-            return Table(frame, layout, lines)
-    return gather(
-        split_lines(source.name, source.lines(), separator, layout.first_line - 1), layout
-    )
+    head, starts = b"\n" + source.head().data, (delimiter, b"\n")
+    spaced = quoted and any(start + b" " in head and start + b' "' in data for start in starts)
+    return b"" if spaced else data
+
+
+def _has_hollow_rows(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
+    """Some lines that are not empty came out all null, at least after their first cell."""
+    columns = frame.get_columns()[frame.width > 1 :]
+    if not all(column.has_nulls() for column in columns):
+        return False
+    hollow = reduce(and_, (column.is_null() for column in columns)).sum()
+    return hollow > 0 and hollow != count_empty_lines(data, _start(data, layout))
 
 
 def _has_extra_blanks(data: bytes) -> bool:
     return data.startswith(b" ") or any(
         run in data for run in (b"\t", b"  ", b" \r", b" \n", b"\n ")
     )
-
-
-def _squeezed(data: bytes) -> bytes:
-    """Runs of blanks as one blank. Blanks inside quotes are part of a value."""
-    if b'"' in data or not _has_extra_blanks(data):
-        return data
-    return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
 
 
 def _attempts(

@@ -30,7 +30,7 @@ def dominant_note(frame: pl.DataFrame, names: Sequence[str], labels: pl.Series) 
         return None
     rows = np.concatenate(members)
     classes = np.repeat(np.arange(len(members)), [len(part) for part in members])
-    columns = [frame.get_column(name).gather(rows) for name in names]
+    columns = pl.DataFrame([frame.get_column(name) for name in names])[rows].get_columns()
     scores = {column.name: _score(column, classes) for column in _shortlist(columns, classes)}
     ranked = sorted(scores, key=lambda name: -scores[name])
     leaders = ranked[: _count_leaders([scores[name] for name in ranked])]

@@ -150,12 +150,12 @@ def _valued_columns(body: Sequence[list[str]]) -> list[int]:
 
 
 def _has_known_names(cells: list[str], expected: Expected) -> bool:
-    if expected.header is False:
+    if expected.header is False or not expected.names:
         return False
     known = {tidy_name(name).casefold() for name in expected.names}
     found = known & {tidy_name(cell).casefold() for cell in cells}
     if not any(map(is_word, found)):
-        return bool(known) and found == known
+        return found == known
     return 2 * len(found) > len(known)
 
 

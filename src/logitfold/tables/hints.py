@@ -46,11 +46,11 @@ def column_hints(numbers: Sequence[pl.Series], categories: Sequence[pl.Series]) 
 
 def _looks_like_codes(column: pl.Series) -> bool:
     """A few whole numbers from 1 up. Counts, which are quantities, nearly always include 0."""
-    if not is_whole(column.head(20)):
+    if not is_whole(column):
         return False
     values = spread(column).drop_nulls()
     distinct = values.n_unique()
-    if distinct < 3 or not is_whole(values):
+    if distinct < 3:
         return False
     few = distinct <= min(_MOST_CODES, len(values) / 5) and (values >= 1).all()
     return bool(few or _CODE_NAME.search(column.name))

@@ -146,7 +146,7 @@ def inspect_table(
     spelt = [c.name for c in columns if (c.used or c.role == "target") and _is_text(frame[c.name])]
     variants = {name: found for name in spelt if (found := variant_spellings(frame[name]))}
     if merge_spellings:
-        frame = frame.with_columns(pl.col(name).replace(found) for name, found in variants.items())
+        frame = frame.with_columns(frame[name].replace(found) for name, found in variants.items())
         columns = [
             replace(c, summary=summarise(frame[c.name], c.role)) if c.name in variants else c
             for c in columns

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
+import polars as pl
+
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, counted, listed
 from logitfold.tables.layout import Expected, Layout, Reading, Table
@@ -59,7 +61,7 @@ def read_matching(
         carry=carry,
         keep_empty=not labelled,
     )
-    return replace(table, frame=table.frame[wanted])
+    return replace(table, frame=pl.DataFrame([table.frame[name] for name in wanted]))
 
 
 def match_file(file: TableFile, shape: FileShape, wanted: Sequence[str]) -> TableFile:

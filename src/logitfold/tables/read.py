@@ -26,7 +26,6 @@ from logitfold.tables.layout import (
     Table,
 )
 from logitfold.tables.names import check_width, renaming_notes, unique_names
-from logitfold.tables.records import gather, split_lines
 from logitfold.tables.selection import Columns, select_column, select_columns
 from logitfold.tables.sniff import sniff
 from logitfold.tables.source import PathLike, Source, load_source
@@ -128,21 +127,10 @@ class TableFile:
     def _rows(self, as_text: Collection[str], keep_empty: bool) -> Table:
         if self.layout.format == "Parquet" and self.parsed:
             return self.parsed
-        table = self.parsed or delimited.parse(self.source, self.layout, self.sample, as_text)
-        layout = table.layout
-        if keep_empty and not self.parsed and not layout.spans and _has_null_row(table.frame):
-            # Polars gives an empty line and a line of empty cells the same row.
-            lines, separator = self.source.lines(), layout.separator or ","
-            table = gather(
-                split_lines(layout.name, lines, separator, layout.first_line - 1), layout
-            )
+        table = self.parsed or delimited.parse(
+            self.source, self.layout, self.sample, as_text, keep_empty
+        )
         return data_rows(table, keep_empty)
-
-
-def _has_null_row(frame: pl.DataFrame) -> bool:
-    if not all(column.has_nulls() for column in frame):
-        return False
-    return bool(frame.select(pl.all_horizontal(pl.all().is_null()).any()).item())
 
 
 def open_table(

@@ -49,7 +49,12 @@ def is_named_like_identifier(name: str) -> bool:
 
 
 def is_whole(column: pl.Series) -> bool:
-    return column.dtype.is_integer() or bool((column == column.floor()).all())
+    if column.dtype.is_integer():
+        return True
+    first = column.head(20).to_list()
+    return all(not value or value.is_integer() for value in first) and bool(
+        (column == column.floor()).all()
+    )
 
 
 def find_role(column: pl.Series, row_names: bool, leading: bool) -> tuple[Role, str]:
@@ -73,10 +78,10 @@ def find_role(column: pl.Series, row_names: bool, leading: bool) -> tuple[Role, 
 
 
 def _identifying_numbers(values: pl.Series, unnamed: bool) -> str:
-    if values.dtype.is_float() and not is_whole(values.head(20)):
+    if not is_whole(values):
         return ""
     sample = spread(values)
-    if len(sample) < 5 or 2 * sample.n_unique() <= len(sample) or not is_whole(values):
+    if len(sample) < 5 or 2 * sample.n_unique() <= len(sample):
         return ""
     rows, distinct = len(values), values.n_unique()
     low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
@@ -143,7 +148,7 @@ def likely_targets(frame: pl.DataFrame, most: int = 5) -> tuple[str, ...]:
     named = re.compile(r"(?i)^y$|target|label|^class$|outcome|surviv|diagnos|churn|result|species")
     ranks = {}
     for position, column in enumerate(frame):
-        if column.dtype.is_nested() or (column.dtype.is_float() and not is_whole(column.head(20))):
+        if column.dtype.is_nested() or (column.dtype.is_float() and not is_whole(column)):
             continue
         classes = spread(column).drop_nulls().n_unique()
         if 2 <= classes <= min(20, max(2, frame.height / 2)):

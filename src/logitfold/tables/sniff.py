@@ -33,8 +33,9 @@ def sniff(source: Source, options: ReadOptions, expected: Expected) -> tuple[Lay
     separator = separator or _find_separator(lines, start, expected)
     records = _sample(head, lines, separator, start)
     spans: Spans = ()
-    if separator == BLANKS and not _splits_evenly(records):
+    if separator == BLANKS and lines[0].startswith(" "):
         _check_unwrapped(source)
+    if separator == BLANKS and not _splits_evenly(records):
         # The widest value decides where a column starts, so every line has a say.
         titles, spans = find_spans(source.lines()[start:])
         if _is_aligned(spans, lines[start + titles :]):
