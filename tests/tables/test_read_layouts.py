@@ -213,7 +213,7 @@ def test_other_encodings_must_be_named(saved, encoding):
         ("# x y\n1.0 2.0\n3.0 4.0\n", ["x", "y"], 2),
         ("town\nNew York\nOslo\nOslo\n", ["town"], 3),
         (" a ,,a,a_2,a\n1,2,3,4,5\n", ["a", "c2", "a_3", "a_2", "a_4"], 1),
-        ('"a\nb",*,^c$\n1,2,3\n', ["a b", "*", "^c$"], 1),
+        ('"a\nb",*,^c$\n1,2,3\n', ["a b", "*_", "^c$_"], 1),
     ],
 )
 def test_headers(saved, text, names, rows):

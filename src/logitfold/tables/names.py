@@ -18,7 +18,10 @@ def check_width(name: str, width: int) -> None:
 
 
 def tidy_name(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split()))
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    # Polars would take these for patterns that select columns.
+    pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return name + "_" if pattern else name
 
 
 def unique_names(cells: Sequence[str]) -> tuple[str, ...]:
