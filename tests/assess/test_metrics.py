@@ -111,6 +111,12 @@ def test_rates_at_a_threshold_match_scikit_learn(positive, threshold):
         assert figure.low < expected < figure.high
 
 
+def test_a_large_test_sets_auc_has_about_delongs_interval():
+    scores = scored(predictions(7, rows=4000), resampled=False)
+    auc, error = scores.estimate("auc"), np.linalg.norm(scores.influence("auc"))
+    assert auc.high - auc.low == pytest.approx(2 * 1.96 * error, rel=0.005)
+
+
 def test_a_test_sets_error_has_wilsons_interval():
     error = scored(predictions(3), resampled=False).estimate("error")
     expected = proportion_confint(round(error.value * 120), 120, method="wilson")

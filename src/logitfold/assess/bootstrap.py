@@ -57,7 +57,7 @@ class BootstrapScores(Scores):
     def __init__(self, run: Predictions, tally: Tally, summary: Bootstrap) -> None:
         super().__init__(run, tally.rule)
         self.summary = summary
-        self._row_losses = {name: tally.out_of_bag_losses(name) for name in LOSSES}
+        self._row_losses = {name: tally.out_of_bag_losses(name) for name in LOSSES[1:]}
         figures = {name: tally.by_draw(name, "out") for name in METRICS}
         self._by_draw = {"rows": tally.rows_out(), **figures, "C": tally.chosen_C()}
 
@@ -76,8 +76,8 @@ class BootstrapScores(Scores):
         return self.summary.overfitting * gap if name != "error" and math.isfinite(gap) else 0.0
 
     def losses(self, name: str) -> Floats:
-        """Each row's mean loss out of bag, which varies more than that of its mean probability."""
-        return self._row_losses[name]
+        """Whichever does not smooth away the variance: whole errors, and the mean of the rest."""
+        return super().losses(name) if name == "error" else self._row_losses[name]
 
     def calibration(self) -> Calibration:
         plain, corrected = super().calibration(), self.summary.corrected

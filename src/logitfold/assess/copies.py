@@ -105,8 +105,8 @@ def _log_frequencies(rows: Columns, sample: Columns, in_sample: Bools) -> Iterat
     """For each column, the log of the share of other distinct rows that have each row's value."""
 
     def log_share(values: Floats | Ints, others: Floats | Ints, own: Bools) -> Floats:
-        others = np.sort(others)
-        matches = others.searchsorted(values, "right") - others.searchsorted(values) - own
+        ordered = np.sort(others)
+        matches = ordered.searchsorted(values, "right") - ordered.searchsorted(values) - own
         return np.log((matches + 0.1) / len(sample))
 
     for values, others in zip(rows.codes.T, sample.codes.T, strict=True):

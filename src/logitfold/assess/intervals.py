@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from logitfold.assess.ranking import Contest
+from logitfold.assess.ranking import RankSummary
 from logitfold.assess.spread import Spread
 
 NORMAL_REACH = 1.959963984540054
@@ -114,19 +114,25 @@ def log_loss_interval(value: float, spread: Spread, reach: float, widening: floa
     return Estimate(value, low, value + lean + math.sqrt(lean**2 + reach**2 * variance))
 
 
-def auc_interval(
-    value: float, contests: Sequence[Contest], reach: float, resampled: bool
-) -> Estimate:
-    """Newcombe's score interval, allowing for pairs that were never compared."""
-    per_pair = sum(1 / each.pairs for each in contests) / len(contests)
-    per_row = sum(1 / each.events + 1 / each.others for each in contests) / len(contests) / 2
+def auc_interval(value: float, ranks: RankSummary, reach: float, resampled: bool) -> Estimate:
+    """Newcombe's score interval, scaled towards DeLong's variance as the data allow.
+
+    Newcombe's variance needs only counts, so it holds up with a handful of events or a perfect
+    ranking. DeLong's is right in large samples, whatever the shape of the scores.
+    """
+
+    def newcombe(auc: float) -> float:
+        shared = (1 - auc) / (2 - auc) + auc / (1 + auc)
+        return auc * (1 - auc) * ((1 - shared) / ranks.pairs + shared / ranks.rows_a_side)
+
+    evidence = 4 * ranks.auc * (1 - ranks.auc) * ranks.fewest / ranks.design_effect
+    observed = ranks.variance / newcombe(ranks.auc) if evidence else 1.0
+    scale = ranks.design_effect * (5 + evidence * observed) / (5 + evidence)
 
     def is_plausible(auc: float) -> bool:
-        shared = (1 - auc) / (2 - auc) + auc / (1 + auc)
-        variance = auc * (1 - auc) * ((1 - shared) * per_pair + shared * per_row)
         # Folds depend on each other most where there is no signal.
-        widening = 1.15 + 0.8 * auc * (1 - auc) if resampled else 1.0
-        return (auc - value) ** 2 <= (reach * widening) ** 2 * variance
+        widening = 1.1 + auc * (1 - auc) if resampled else 1.0
+        return (auc - value) ** 2 <= (reach * widening) ** 2 * scale * newcombe(auc)
 
     return Estimate(value, _edge(is_plausible, value, 0.0), _edge(is_plausible, value, 1.0))
 

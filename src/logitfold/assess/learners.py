@@ -69,7 +69,7 @@ class OwnLearner:
         return resample.hold_out_test(self.settings, self.dataset, test.columns)
 
     def draws(self, counts: Ints) -> Draws:
-        return resample.fit_draws(self.settings, self.dataset, counts)
+        return resample.fit_draws(self.settings, self.dataset, counts.astype(float))
 
 
 def settings_of(model: Any) -> Settings | None:

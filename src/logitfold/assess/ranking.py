@@ -5,7 +5,6 @@ row's class. So a pair counts only if both rows are in one fold. With three or m
 is the mean over classes of each against the rest.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.assess.losses import log_odds
 from logitfold.assess.predictions import Predictions
-from logitfold.assess.spread import effective_count
+from logitfold.assess.spread import by_unit, effective_count, effective_sizes
 
 _CROWDING_SAMPLE = 4_000
 _HARMLESS_CROWDING = 0.005
@@ -55,35 +54,51 @@ class Ranking:
             return won / (events.sum(axis=-1) * others.sum(axis=-1))
 
 
-@dataclass(frozen=True, eq=False)
-class Contest:
-    """One class against the rest: its AUC, the effective numbers of rows and pairs behind it,
-    and each row's share in the AUC's deviation from its true value."""
+@dataclass(frozen=True)
+class RankSummary:
+    """An AUC and what its interval needs. Counts are effective ones, averaged over the classes."""
 
     auc: float
-    events: float
-    others: float
     pairs: float
-    influence: Floats | None
+    rows_a_side: float
+    fewest: float
+    """The rows on the smaller side."""
+    variance: float
+    """DeLong's variance for one class, if rows are independent."""
+    design_effect: float
+    """How groups raise that variance, and averaging over classes lowers it."""
 
 
-def contests(run: Predictions, *, influence: bool) -> Iterator[Contest]:
-    """The contest of each class that meets another class within some fold."""
-    members = fold_members(run.folds)
+def rank(run: Predictions) -> tuple[RankSummary | None, Floats]:
+    """The AUC over the classes that meet another within some fold, and each row's influence."""
+    members, weights = fold_members(run.folds), run.row_weights()
+    influence, contests = np.zeros(len(run)), []
     for label in contested_classes(run.class_count):
-        scores = log_odds(run.log_probabilities, label)
-        if contest := _contest(scores, run.labels == label, run.row_weights(), members, influence):
-            yield contest
+        is_event = run.labels == label
+        if found := _contest(log_odds(run.log_probabilities, label), is_event, weights, members):
+            auc, pairs, own = found
+            sides = effective_count(weights[is_event]), effective_count(weights[~is_event])
+            contests.append((auc, own @ own, min(sides), 1 / pairs, 1 / sides[0] + 1 / sides[1]))
+            influence += own
+    if not contests:
+        return None, influence
+    influence /= len(contests)
+    auc, variance, fewest, per_pair, per_row = np.array(contests).mean(axis=0).tolist()
+    rows, units = effective_sizes(len(run), run.weights, run.units)
+    effect, parts = rows / units, by_unit(influence, run.units)
+    if variance > 1e-24:
+        effect = min(max(float(parts @ parts) / variance, 1 / len(contests)), effect)
+    return RankSummary(auc, 1 / per_pair, 2 / per_row, fewest, variance, effect), influence
 
 
 def fold_aucs(run: Predictions) -> Floats:
     """The AUC of each fold alone."""
-    result = []
-    for rows in fold_members(run.folds):
-        fold = Predictions(run.log_probabilities[rows], run.labels[rows], run.row_weights()[rows])
-        found = [each.auc for each in contests(fold, influence=False)]
-        result.append(sum(found) / len(found) if found else np.nan)
-    return np.array(result)
+    weights = run.row_weights()
+    summaries = (
+        rank(Predictions(run.log_probabilities[rows], run.labels[rows], weights[rows]))[0]
+        for rows in fold_members(run.folds)
+    )
+    return np.array([summary.auc if summary else np.nan for summary in summaries])
 
 
 def contested_classes(class_count: int) -> range:
@@ -101,34 +116,28 @@ def fold_members(folds: Ints | None) -> list[Ints | slice]:
 
 
 def _contest(
-    scores: Floats,
-    is_event: Bools,
-    weights: Floats,
-    members: list[Ints | slice],
-    want_influence: bool,
-) -> Contest | None:
-    wins, games = np.zeros((2, len(scores) if want_influence else 0))
-    won = played = pairs = 0.0
+    scores: Floats, is_event: Bools, weights: Floats, members: list[Ints | slice]
+) -> tuple[float, float, Floats] | None:
+    """One class against the rest: the AUC, the pairs compared, and each row's influence."""
+    wins, games, pairs = np.zeros(len(scores)), np.zeros(len(scores)), 0.0
     for rows in members:
-        side = is_event[rows]
-        events, others = weights[rows] * side, weights[rows] * ~side
+        side, weight = is_event[rows], weights[rows]
+        events, others = weight * side, weight * ~side
         event_total, other_total = events.sum(), others.sum()
-        if not (event_total and other_total):
-            continue
-        ranking = Ranking(scores[rows])
-        beaten = events * ranking.below(others)
-        won += beaten.sum()
-        played += event_total * other_total
-        pairs += effective_count(events) * effective_count(others)
-        if want_influence:
-            wins[rows] = beaten + others * (event_total - ranking.below(events))
+        if event_total and other_total:
+            ranking = Ranking(scores[rows])
+            above = event_total - ranking.below(events)
+            wins[rows] = events * ranking.below(others) + others * above
             games[rows] = events * other_total + others * event_total
-    if not played:
+            pairs += effective_count(events) * effective_count(others)
+    if not pairs:
         return None
-    auc = min(float(won / played), 1.0)
-    influence = (wins - auc * games) / played if want_influence else None
-    sizes = effective_count(weights[is_event]), effective_count(weights[~is_event])
-    return Contest(auc, *sizes, pairs, influence)
+    twice_played = games.sum()  # each pair is counted for both of its rows
+    auc = float(np.clip(wins.sum() / twice_played, 0, 1))
+    games *= auc
+    wins -= games
+    wins *= 2 / twice_played
+    return auc, pairs, wins
 
 
 def has_pairs(run: Predictions) -> bool:

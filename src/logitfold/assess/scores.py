@@ -14,7 +14,7 @@ from logitfold.assess.decisions import Rates, rates
 from logitfold.assess.intervals import UNDEFINED, Estimate
 from logitfold.assess.losses import LOSSES, METRICS, Rule, log_odds, row_losses, weighted_mean
 from logitfold.assess.predictions import Predictions
-from logitfold.assess.ranking import Contest, contests, fold_aucs, has_pairs
+from logitfold.assess.ranking import RankSummary, fold_aucs, has_pairs, rank
 from logitfold.assess.spread import Spread, by_unit, effective_sizes, influence_of, spread_of
 
 
@@ -52,8 +52,7 @@ class Scores:
             return self._spread(name).mean
         if self.stratified:
             return self.stratified.value(name)
-        found = self._contests[0]
-        return sum(each.auc for each in found) / len(found) if found else math.nan
+        return self._ranks.auc if self._ranks else math.nan
 
     def estimate(self, name: str) -> Estimate:
         return self.interval_around(name, self.value(name))
@@ -98,7 +97,7 @@ class Scores:
         elif self.stratified:
             return self.stratified.influence(name)
         else:
-            influence = self._played(influence=True)[1]
+            influence = self._ranked()[1]
         return by_unit(influence, self.run.rows)
 
     def rates(self, label: int) -> Rates:
@@ -147,10 +146,6 @@ class Scores:
             return intervals.NORMAL_REACH
         return intervals.student_reach(self.sizes[1])
 
-    @cached_property
-    def _has_pairs(self) -> bool:
-        return not self.run.one_unit_each and has_pairs(self.run)
-
     def _spread(self, name: str) -> Spread:
         if name not in self._spreads:
             self._spreads[name] = spread_of(self.losses(name), self.run.weights, self.run.units)
@@ -169,33 +164,14 @@ class Scores:
     def _auc_interval(self, value: float) -> Estimate:
         if self.stratified:
             return self.stratified.interval_around("auc", value)
-        found, design_effect = self._contests
-        if not found:
+        if self._ranks is None:
             return UNDEFINED
-        reach = self._reach * math.sqrt(design_effect)
-        return intervals.auc_interval(value, found, reach, self.resampled)
+        return intervals.auc_interval(value, self._ranks, self._reach, self.resampled)
 
     @cached_property
-    def _contests(self) -> tuple[list[Contest], float]:
-        """The contests, and their mean's variance over that of one with independent rows."""
-        units = self.run.units
-        if units is None and self.run.class_count == 2:
-            return self._played(influence=False)[0], 1.0
-        found, influence, separately = self._played(influence=True)
-        rows_per_unit = self.sizes[0] / self.sizes[1]
-        if separately < 1e-24:
-            return found, rows_per_unit
-        parts = by_unit(influence, units)
-        return found, min(max(float(parts @ parts) / separately, 1 / len(found)), rows_per_unit)
+    def _ranks(self) -> RankSummary | None:
+        return self._ranked()[0]
 
-    def _played(self, *, influence: bool) -> tuple[list[Contest], Floats, float]:
-        """The contests, each row's influence on their mean, and their mean variance."""
-        run = self.run if self._has_pairs else replace(self.run, folds=None)
-        found, total, variance = [], np.zeros(len(run) if influence else 0), 0.0
-        for contest in contests(run, influence=influence):
-            if contest.influence is not None:
-                total += contest.influence
-                variance += float(contest.influence @ contest.influence)
-            found.append(replace(contest, influence=None))
-        count = max(len(found), 1)
-        return found, total / count, variance / count
+    def _ranked(self) -> tuple[RankSummary | None, Floats]:
+        within_folds = not self.run.one_unit_each and has_pairs(self.run)
+        return rank(self.run if within_folds else replace(self.run, folds=None))
