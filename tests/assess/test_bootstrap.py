@@ -56,15 +56,22 @@ def test_every_figure_matches_a_plain_loop(classes, monkeypatch):
     assert result.error.value == pytest.approx((1 - share) * apparent + share * out)
 
 
-def test_draws_that_lack_a_class_or_are_separated_are_counted():
-    X = np.arange(20.0)[:, None]
-    y = np.isin(np.arange(20), [12, 17, 19])
-    result = lf.evaluate(UNPENALISED, X, y, cv="bootstrap", draws=100)
-    picks = np.random.default_rng(0).integers(20, size=(100, 20))
-    usable = sum(y[rows].any() and rows[y[rows]].min() < rows[~y[rows]].max() for rows in picks)
-    assert 0 < result.bootstrap.failed == 100 - usable
+class NeedsFirstRow(LogisticRegression):
+    def fit(self, X, y):
+        if X.min() > 0:
+            raise lf.SeparationError("No fit.")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("model", [Settings(C=1.0), NeedsFirstRow()])
+def test_draws_that_lack_a_class_or_have_no_fit_are_counted(model):
+    X, y = np.arange(20.0)[:, None], np.isin(np.arange(20), [12, 17])
+    result = lf.evaluate(model, X, y, cv="bootstrap", draws=60)
+    picks = np.random.default_rng(0).integers(20, size=(60, 20))
+    usable = sum(y[rows].any() and (isinstance(model, Settings) or 0 in rows) for rows in picks)
+    assert 0 < result.bootstrap.failed == 60 - usable
     assert len(result.folds) == usable
-    assert any(f"Left out {100 - usable} of 100" in note.message for note in result.notes)
+    assert any(f"Left out {60 - usable} of 60" in note.message for note in result.notes)
 
 
 def test_it_is_an_error_if_no_draw_can_be_used():

@@ -11,7 +11,9 @@ import pytest
 from sklearn import metrics, model_selection
 from sklearn.base import clone
 from sklearn.datasets import load_wine
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -202,6 +204,22 @@ def test_a_classifier_without_probabilities_gets_error_and_auc_only():
     assert result.auc.value > 0.7
     assert result.to_dict()["log_loss"] == {"value": None, "low": None, "high": None}
     assert "no-probabilities" in codes(result)
+
+
+def test_a_pipeline_may_take_what_is_not_a_table():
+    texts, y = ["a good day", "a bad day"] * 10, [1, 0] * 10
+    model = make_pipeline(CountVectorizer(), LogisticRegression())
+    result = lf.compare(model, texts, y, cv=2, test=(["good", "bad", "bad"], [1, 0, 1]))
+    assert result["2-fold"].error.value == 0
+    assert result["test"].error.value == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("cv", [3, "bootstrap"])
+def test_tiny_weights_do_not_underflow(cv):
+    options = {"cv": cv, "draws": 5, "sample_weight": np.full(60, 1e-200)}
+    result = lf.evaluate(DummyClassifier(), *table(), **options)
+    assert result.auc.value == pytest.approx(0.5)
+    assert result.error.low < result.error.value < result.error.high
 
 
 def test_a_result_outlives_its_inputs_and_pickles_without_the_table():

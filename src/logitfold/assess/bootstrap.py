@@ -110,8 +110,8 @@ def bootstrap(
         tell("Bootstrap", done, draws)
     if not tally.times_out.any():
         raise LogitfoldError(
-            f"None of the {counted(draws, 'bootstrap draw')} could be fitted and scored: each "
-            "lacked a class or was separated. Use a finite C, merge rare classes, or use cv=10."
+            f"None of the {counted(draws, 'bootstrap draw')} could be used: each lacked a class, "
+            "missed no row or had no fit. Merge rare classes, use a finite C, or use k-fold."
         )
     summary = _summary(tally, whole.log_probabilities, draws)
     run = tally.out_of_bag_predictions((*notes, *_cautions(summary)))
@@ -172,7 +172,7 @@ def _chance_error(own: Predictions, rule: Rule) -> float:
     """The error if the same predictions were dealt to the rows at random."""
     actual = own.class_totals()
     predicted = np.bincount(rule.predict(own.log_probabilities), own.weights, own.class_count)
-    return float(1 - actual @ predicted / actual.sum() ** 2)
+    return float(1 - (actual / actual.sum()) @ (predicted / actual.sum()))
 
 
 def _error_632_plus(apparent: float, out_of_bag: float, chance: float) -> float:
@@ -206,7 +206,7 @@ def _cautions(summary: Bootstrap) -> Iterator[Note]:
         yield Note(
             "failed-draws",
             f"Left out {summary.failed:,} of {counted(summary.draws, 'bootstrap draw')}, which "
-            "lacked a class or had no fit, as with separated rows and no penalty.",
+            "lacked a class or could not be fitted.",
         )
     corrected, out_of_bag = summary.corrected["auc"], summary.out_of_bag["auc"]
     if corrected - out_of_bag > _LARGE_AUC_GAP:

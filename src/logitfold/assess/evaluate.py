@@ -14,7 +14,7 @@ from logitfold.assess.learners import learner_for, settings_of
 from logitfold.assess.losses import Rule
 from logitfold.assess.runs import Runner
 from logitfold.assess.scores import Scores
-from logitfold.assess.splits import Method, Source, as_method
+from logitfold.assess.splits import Method, Source, as_method, row_count
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset, as_dataset, as_test_dataset
 from logitfold.model.settings import require
@@ -93,17 +93,28 @@ def prepare(
     test_groups: Any,
 ) -> tuple[Dataset, Dataset | None]:
     """The user's table and test set, checked."""
-    settings = settings_of(model)
-    dataset = as_dataset(X, y, sample_weight, groups, settings.categorical if settings else None)
-    if test is None:
-        if test_weight is not None or test_groups is not None:
-            raise LogitfoldError("test_weight and test_groups need a test set. Pass test=(X, y).")
-        return _with_own_weights(dataset), None
-    if not (isinstance(test, tuple | list) and len(test) == 2):
+    if test is None and (test_weight is not None or test_groups is not None):
+        raise LogitfoldError("test_weight and test_groups need a test set. Pass test=(X, y).")
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise LogitfoldError(f"test must be a pair (X, y), but it is a {type(test).__name__}.")
-    test_set = as_test_dataset(dataset, test[0], test[1], test_weight, test_groups)
-    test_set = replace(test_set, notes=(*test_set.notes, *shared_groups(groups, test_groups)))
-    return _with_own_weights(dataset), _with_own_weights(test_set)
+    settings = settings_of(model)
+
+    def read(view: Callable[[Any], Any]) -> tuple[Dataset, Dataset | None]:
+        categorical = settings.categorical if settings else None
+        dataset = _with_own_weights(as_dataset(view(X), y, sample_weight, groups, categorical))
+        if test is None:
+            return dataset, None
+        test_set = as_test_dataset(dataset, view(test[0]), test[1], test_weight, test_groups)
+        notes = (*test_set.notes, *shared_groups(groups, test_groups))
+        return dataset, _with_own_weights(replace(test_set, notes=notes))
+
+    try:
+        return read(lambda table: table)
+    except LogitfoldError:
+        if settings or not hasattr(X, "__len__"):
+            raise
+        # A pipeline may take what is no table to us, such as documents. Only its length matters.
+        return read(lambda table: np.zeros((row_count(table), 1)))
 
 
 def runner_for(

@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from logitfold.arrays import Floats, Ints
 from logitfold.assess.ranking import fold_members
-from logitfold.assess.splits import Source
+from logitfold.assess.splits import Source, row_count
 from logitfold.errors import LogitfoldError, LogitfoldTypeError, SeparationError
 from logitfold.model.dataset import Dataset
 from logitfold.model.resample import Draws, HeldOut
@@ -84,9 +84,7 @@ class ForeignLearner:
     def _refit(self, train: Ints | None, X: Any) -> Floats:
         dataset, rows = self.dataset, slice(None) if train is None else train
         present = np.unique(dataset.labels[rows])
-        result = np.full(
-            (X.shape[0] if hasattr(X, "shape") else len(X), len(dataset.classes)), -np.inf
-        )
+        result = np.full((row_count(X), len(dataset.classes)), -np.inf)
         if len(present) == 1:
             result[:, present] = 0
             return result

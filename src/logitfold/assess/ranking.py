@@ -72,6 +72,8 @@ class RankSummary:
 def rank(run: Predictions) -> tuple[RankSummary | None, Floats]:
     """The AUC over the classes that meet another within some fold, and each row's influence."""
     members, weights = fold_members(run.folds), run.row_weights()
+    if run.weights is not None and weights.any():
+        weights = weights / weights.max()  # products of tiny weights would underflow
     influence, contests = np.zeros(len(run)), []
     for label in contested_classes(run.class_count):
         is_event = run.labels == label

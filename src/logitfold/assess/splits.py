@@ -39,6 +39,10 @@ class Source:
 Method: TypeAlias = Any  # a fold count, "loo", "bootstrap", a splitter or a list of index pairs
 
 
+def row_count(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
 def as_method(cv: Any) -> Method:
     """Check `cv`. A generator of pairs is read here, so that it can be used more than once."""
     if isinstance(cv, str) and cv.lower() in _NAMES:

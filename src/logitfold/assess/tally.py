@@ -21,9 +21,9 @@ class Tally:
     def __init__(self, dataset: Dataset, rule: Rule, are_probabilities: bool) -> None:
         self.dataset, self.rule, self.are_probabilities = dataset, rule, are_probabilities
         self.calibrates = are_probabilities and rule.positive is not None
-        rows = len(dataset)
+        rows, weights = len(dataset), dataset.weights
         self.times_out = np.zeros(rows)
-        self._weights = np.ones(rows) if dataset.weights is None else dataset.weights
+        self._weights = np.ones(rows) if weights is None else weights / weights.max()
         self._loss_out = {name: np.zeros(rows) for name in LOSSES}
         self._chance_out = np.zeros((rows, len(dataset.classes)))
         self._by_draw: dict[tuple[str, str], list[Floats]] = defaultdict(list)
