@@ -67,6 +67,14 @@ def test_a_sound_leave_one_out_error_stands_alone():
     assert lf.evaluate(Settings(C=1.0), X + y[:, None], y, cv="loo").balanced is None
 
 
+@pytest.mark.parametrize("option", [{"class_weight": "balanced"}, {"fit_intercept": False}])
+def test_class_shares_are_not_blamed_for_a_model_that_ignores_them(option):
+    for seed in range(20):
+        assert (
+            lf.evaluate(Settings(C=1e-4, **option), *noise(40, 3, seed), cv="loo").balanced is None
+        )
+
+
 def test_leave_one_out_auc_is_fair_to_a_column_with_two_values():
     random = np.random.default_rng(0)
     x = random.random(3000) < 0.4

@@ -126,7 +126,7 @@ def is_distorted(scores: Scores) -> bool:
     that keep the shares.
     """
     run, stratified = scores.run, scores.stratified
-    if stratified is None or run.folds is None:
+    if stratified is None or run.folds is None or not run.follows_class_shares:
         return False
     totals, logs = run.class_totals(), run.log_probabilities.copy()
     for label in np.flatnonzero(totals):

@@ -26,6 +26,7 @@ class ForeignLearner:
     model: Any
     dataset: Dataset
     source: Source
+    follows_class_shares = True
 
     @property
     def gives_probabilities(self) -> bool:

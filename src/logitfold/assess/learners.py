@@ -21,6 +21,10 @@ class Learner(Protocol):
     def is_random(self) -> bool:
         """Whether another seed could give another fit."""
 
+    @property
+    def follows_class_shares(self) -> bool:
+        """Whether a class may be favoured for being common in the training rows."""
+
     def reseeded(self, repeat: int) -> "Learner":
         """The learner for a later repeat. Repeat 0 keeps the model's own seed."""
 
@@ -49,6 +53,13 @@ class OwnLearner:
         settings = self.settings
         has_inner_folds = settings.l1_ratio > 0 or self.dataset.groups is not None
         return settings.steps is not None or (settings.C == "auto" and has_inner_folds)
+
+    @property
+    def follows_class_shares(self) -> bool:
+        has_levels = bool(self.dataset.columns.schema.levels)  # which can serve as an intercept
+        return self.settings.class_weight != "balanced" and (
+            self.settings.fit_intercept or has_levels
+        )
 
     def reseeded(self, repeat: int) -> "OwnLearner":
         seed = self.settings.random_state + repeat

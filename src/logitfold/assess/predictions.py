@@ -16,7 +16,8 @@ class Predictions:
     is None where every entry is its own. `folds` says which fit made each entry, and is None
     where one fit made them all. `rows` gives each entry's row, and is None where entries are the
     rows in order. `one_unit_each` marks leave-one-out, of rows or of groups. `are_probabilities`
-    is false for a classifier that gives only scores.
+    is false for a classifier that gives only scores, and `follows_class_shares` for one that
+    ignores how common each class is.
     """
 
     log_probabilities: Floats
@@ -30,6 +31,7 @@ class Predictions:
     counts: dict[str, int] = field(default_factory=dict)
     one_unit_each: bool = False
     are_probabilities: bool = True
+    follows_class_shares: bool = True
 
     def __len__(self) -> int:
         return len(self.labels)

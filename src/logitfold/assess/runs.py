@@ -141,5 +141,6 @@ class Runner:
             notes=tuple(held.notes),
             counts=dict(held.counts),
             are_probabilities=self.learner.gives_probabilities,
+            follows_class_shares=self.learner.follows_class_shares,
             **layout,
         )
