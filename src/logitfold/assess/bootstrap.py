@@ -87,8 +87,8 @@ class BootstrapScores(Scores):
             _moved(plain.intercept, corrected["intercept"]), _moved(plain.slope, corrected["slope"])
         )
 
-    def by_fold(self) -> dict[str, Any]:
-        return self._by_draw
+    def by_fold(self, name: str) -> Any:
+        return self._by_draw[name]
 
 
 def bootstrap(

@@ -7,7 +7,7 @@ import numpy as np
 
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.assess.intervals import UNDEFINED, Estimate, normal_interval
-from logitfold.assess.spread import by_unit
+from logitfold.assess.spread import by_unit, sum_of_squares
 
 _MOST_STEPS = 50
 _ROWS_AT_ONCE = 1 << 14
@@ -42,7 +42,7 @@ def calibration(
     figures = []
     for value, row in zip(line[0], np.linalg.pinv([[flat, cross], [cross, steep]], 0), strict=True):
         parts = by_unit((row[1] * scores + row[0]) * residual, units)
-        figures.append(normal_interval(float(value), float(parts @ parts), reach))
+        figures.append(normal_interval(float(value), sum_of_squares(parts), reach))
     return Calibration(*figures)
 
 
@@ -104,7 +104,7 @@ def _sums(scores: Floats, is_event: Bools, weights: Floats, line: Floats) -> Flo
             moment,
             moment * part,
         )
-        sums += [term @ weight for term in terms]
+        sums += [np.einsum("lr,r->l", term, weight) for term in terms]
     return sums
 
 

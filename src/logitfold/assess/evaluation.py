@@ -210,7 +210,7 @@ class Evaluation:
     @cached_property
     def fold_accuracy(self) -> Floats:
         """The accuracy of each fold of the first repeat."""
-        return 1 - self.runs[0].by_fold()["error"]
+        return 1 - self.runs[0].by_fold("error")
 
     @cached_property
     def folds(self) -> "pl.DataFrame":
@@ -219,7 +219,7 @@ class Evaluation:
 
         parts = []
         for repeat, scores in enumerate(self.runs):
-            table = scores.by_fold()
+            table = {name: scores.by_fold(name) for name in ("rows", *METRICS, "C")}
             count = len(table["rows"])
             start = {"repeat": np.full(count, repeat), "fold": np.arange(count)}
             table = {**start, "rows": table["rows"], "accuracy": 1 - table["error"], **table}

@@ -12,7 +12,7 @@ from logitfold.arrays import Floats, Ints
 from logitfold.assess.evaluation import Evaluation
 from logitfold.assess.intervals import UNDEFINED, Estimate
 from logitfold.assess.losses import METRICS
-from logitfold.assess.spread import by_unit
+from logitfold.assess.spread import by_unit, sum_of_squares
 
 Key = tuple[str, str]
 
@@ -45,7 +45,7 @@ def difference(
         if not math.isfinite(value):
             return Estimate(value, value, value) if math.isinf(value) else UNDEFINED
         parts = by_unit(_influence(ours, name, rows) - _influence(theirs, name, rows), groups)
-        variance = float(parts @ parts)
+        variance = sum_of_squares(parts)
         variance += (_one_more(name, ours) / first_runs[0].sizes[1]) ** 2
         half = max(run.difference_reach(name) for run in first_runs) * math.sqrt(variance)
         doubt = first_runs[0].doubt(name) - first_runs[1].doubt(name)

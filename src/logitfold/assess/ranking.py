@@ -12,7 +12,7 @@ import numpy as np
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.assess.losses import log_odds
 from logitfold.assess.predictions import Predictions
-from logitfold.assess.spread import by_unit, effective_count, effective_sizes
+from logitfold.assess.spread import by_unit, effective_count, effective_sizes, sum_of_squares
 
 _CROWDING_SAMPLE = 4_000
 _HARMLESS_CROWDING = 0.005
@@ -80,7 +80,9 @@ def rank(run: Predictions) -> tuple[RankSummary | None, Floats]:
         if found := _contest(log_odds(run.log_probabilities, label), is_event, weights, members):
             auc, pairs, own = found
             sides = effective_count(weights[is_event]), effective_count(weights[~is_event])
-            contests.append((auc, own @ own, min(sides), 1 / pairs, 1 / sides[0] + 1 / sides[1]))
+            contests.append(
+                (auc, sum_of_squares(own), min(sides), 1 / pairs, 1 / sides[0] + 1 / sides[1])
+            )
             influence += own
     if not contests:
         return None, influence
@@ -89,7 +91,7 @@ def rank(run: Predictions) -> tuple[RankSummary | None, Floats]:
     rows, units = effective_sizes(len(run), run.weights, run.units)
     effect, parts = rows / units, by_unit(influence, run.units)
     if variance > 1e-24:
-        effect = min(max(float(parts @ parts) / variance, 1 / len(contests)), effect)
+        effect = min(max(sum_of_squares(parts) / variance, 1 / len(contests)), effect)
     return RankSummary(auc, 1 / per_pair, 2 / per_row, fewest, variance, effect), influence
 
 

@@ -12,7 +12,7 @@ from logitfold.assess import intervals
 from logitfold.assess.calibration import Calibration, calibration
 from logitfold.assess.decisions import Rates, rates
 from logitfold.assess.intervals import UNDEFINED, Estimate
-from logitfold.assess.losses import LOSSES, METRICS, Rule, log_odds, row_losses, weighted_mean
+from logitfold.assess.losses import METRICS, Rule, log_odds, row_losses, weighted_mean
 from logitfold.assess.predictions import Predictions
 from logitfold.assess.ranking import RankSummary, fold_aucs, has_pairs, rank
 from logitfold.assess.spread import Spread, by_unit, effective_sizes, influence_of, spread_of
@@ -117,19 +117,20 @@ class Scores:
         is_event = run.labels == event
         return calibration(scores, is_event, run.row_weights(), run.units, self.widened_reach)
 
-    def by_fold(self) -> dict[str, Any]:
-        """Columns with an entry for each fold. A fold that lacks a class has no AUC."""
+    def by_fold(self, name: str) -> Any:
+        """Each fold's "rows", "C" or headline figure. A fold that lacks a class has no AUC."""
         run = self.run
         folds = np.zeros(len(run), dtype=np.int8) if run.folds is None else run.folds
-        table: dict[str, Any] = {"rows": np.bincount(folds)}
+        if name == "rows":
+            return np.bincount(folds)
+        if name == "C":
+            return np.full(run.fold_count, np.nan if run.C is None else run.C)
+        if name == "auc":
+            return fold_aucs(run) if run.fold_count < len(run) else np.full(len(run), np.nan)
         weights = run.row_weights()
-        for name in LOSSES:
-            losses = np.where(weights > 0, self.losses(name), 0) * weights
-            with np.errstate(invalid="ignore"):
-                table[name] = np.bincount(folds, losses) / np.bincount(folds, weights)
-        table["auc"] = fold_aucs(run) if table["rows"].max() > 1 else table["error"] * np.nan
-        table["C"] = np.broadcast_to(np.nan if run.C is None else run.C, table["rows"].shape)
-        return table
+        losses = np.where(weights > 0, self.losses(name), 0) * weights
+        with np.errstate(invalid="ignore"):
+            return np.bincount(folds, losses) / np.bincount(folds, weights)
 
     @property
     def widened_reach(self) -> float:

@@ -29,7 +29,7 @@ def spread_of(values: Floats, weights: Floats | None, units: Ints | None) -> Spr
     if not np.isfinite(mean):
         return Spread(mean, np.inf, 0.0, rows, independent)
     parts = by_unit(influence_of(values, weights), units)
-    variance = float(parts @ parts) * independent / max(independent - 1, 0.5)
+    variance = sum_of_squares(parts) * independent / max(independent - 1, 0.5)
     return Spread(
         mean, variance, float(np.einsum("i,i,i->", parts, parts, parts)), rows, independent
     )
@@ -59,7 +59,12 @@ def effective_count(weights: Floats | Ints) -> float:
     if not total:
         return 0.0
     shares = weights / total
-    return float(1 / (shares @ shares))
+    return 1 / sum_of_squares(shares)
+
+
+def sum_of_squares(values: Floats) -> float:
+    """Summed without BLAS, whose rounding would depend on the number of threads."""
+    return float(np.einsum("i,i->", values, values))
 
 
 def by_unit(influence: Floats, units: Ints | None) -> Floats:
