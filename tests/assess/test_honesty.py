@@ -57,6 +57,7 @@ def test_a_balanced_error_stands_beside_a_distorted_one():
     result = lf.evaluate(Settings(C=1e-4), X, y, cv="loo")
     assert metrics.roc_auc_score(y, result.probabilities[:, 1]) == 0
     assert result.error.value == 1
+    assert result.error.low < 0.5
     assert result.balanced.error.low < 0.5 < result.balanced.error.high
     assert f"{result.balanced.error:.1%}" in str(result)
     assert "100.0%" in message(result, "class-balance")

@@ -7,13 +7,14 @@ Each draw is fitted, and scored on the rows that it drew, on every row, and on t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.assess.calibration import Calibration
-from logitfold.assess.intervals import UNDEFINED, Estimate
+from logitfold.assess.intervals import UNDEFINED, Estimate, stretched
 from logitfold.assess.learners import Learner
 from logitfold.assess.losses import LOSSES, METRICS, Rule
 from logitfold.assess.predictions import Predictions
@@ -67,8 +68,21 @@ class BootstrapScores(Scores):
 
     def estimate(self, name: str) -> Estimate:
         value = self.value(name)
-        near, far = (self.interval_around(name, value + gap) for gap in (0, self.doubt(name)))
-        return Estimate(value, min(near.low, far.low), max(near.high, far.high))
+        centres = (value, value + self.doubt(name), self._if_all_noise(name))
+        return reduce(stretched, (self.interval_around(name, centre) for centre in centres))
+
+    def _if_all_noise(self, name: str) -> float:
+        """The loss if the fit's whole gain were noise, which costs on new rows what it gained.
+
+        Draws can overfit where the full fit, shrunk to nearly nothing, does not, and their
+        optimism then overshoots this.
+        """
+        value, apparent = self.value(name), self.summary.apparent[name]
+        if name not in LOSSES[1:] or not math.isfinite(value):
+            return value
+        return min(
+            value, max(apparent, 2 * self.baseline(self.run.class_totals()).value(name) - apparent)
+        )
 
     def doubt(self, name: str) -> float:
         """The correction falls short as overfitting grows, so allow for the out-of-bag figure."""

@@ -15,7 +15,6 @@ from logitfold.assess.cautions import balance_note, is_distorted, run_notes
 from logitfold.assess.decisions import Rates, confusion_table
 from logitfold.assess.intervals import UNDEFINED, Estimate, average
 from logitfold.assess.losses import METRICS
-from logitfold.assess.predictions import Predictions
 from logitfold.assess.scores import Metrics, Scores
 from logitfold.notes import Note
 
@@ -119,12 +118,7 @@ class Evaluation:
     @cached_property
     def baseline(self) -> Metrics:
         """The figures of a model with no predictors, which gives every row the class shares."""
-        first, shares = self._first, np.zeros(len(self.classes))
-        shares[: len(self._training_totals)] = self._training_totals / self._training_totals.sum()
-        with np.errstate(divide="ignore"):
-            logs = np.broadcast_to(np.log(shares), first.log_probabilities.shape)
-        run = Predictions(logs, first.labels, first.weights, first.units)
-        scores = Scores(run, self._rule, resampled=False)
+        scores = self.runs[0].baseline(self._training_totals)
         error, log_loss, brier = map(scores.estimate, METRICS[:3])
         return Metrics(error, log_loss, brier, Estimate(0.5, 0.5, 0.5))
 

@@ -52,6 +52,11 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(*(sum(part) / len(estimates) for part in parts))
 
 
+def stretched(estimate: Estimate, other: Estimate) -> Estimate:
+    """`estimate`, with an interval that takes in the other's too."""
+    return Estimate(estimate.value, min(estimate.low, other.low), max(estimate.high, other.high))
+
+
 def student_reach(groups: float) -> float:
     """The 97.5% point of Student's t, for a variance that was estimated from `groups`."""
     from scipy.special import stdtrit  # slow to import, and only groups need it

@@ -20,8 +20,7 @@ class Page:
     def text(self) -> str:
         parts = (self.title, *self.parts)
         return "\n\n".join(
-            textwrap.fill(_printable(part), _WIDTH) if isinstance(part, str) else _aligned(part)
-            for part in parts
+            _wrapped(part) if isinstance(part, str) else _aligned(part) for part in parts
         )
 
     def html(self) -> str:
@@ -36,6 +35,10 @@ class Page:
 
 def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(_printable(paragraph), _WIDTH, break_on_hyphens=False)
 
 
 def _aligned(table: Table) -> str:

@@ -55,7 +55,11 @@ class Scores:
         return self._ranks.auc if self._ranks else math.nan
 
     def estimate(self, name: str) -> Estimate:
-        return self.interval_around(name, self.value(name))
+        own = self.interval_around(name, self.value(name))
+        if self.stratified is None or name == "auc" or not math.isfinite(own.value):
+            return own
+        # Where signal is weak, one row sways the intercept and the choice of C against itself.
+        return intervals.stretched(own, self.stratified.estimate(name))
 
     def metrics(self) -> Metrics:
         return Metrics(*(self.estimate(name) for name in METRICS))
@@ -73,6 +77,15 @@ class Scores:
             return intervals.log_loss_interval(value, spread, self._reach, self._loss_widening)
         most = 1 if self.run.class_count == 2 else 2
         return intervals.brier_interval(value, spread, self._reach * self._loss_widening, most)
+
+    def baseline(self, totals: Floats) -> "Scores":
+        """The same rows, each given the class shares in `totals`. Later classes get none."""
+        run, shares = self.run, np.zeros(self.run.class_count)
+        shares[: len(totals)] = totals / totals.sum()
+        with np.errstate(divide="ignore"):
+            logs = np.broadcast_to(np.log(shares), run.log_probabilities.shape)
+        flat = Predictions(logs, run.labels, run.weights, run.units)
+        return Scores(flat, self.rule, resampled=False)
 
     def doubt(self, name: str) -> float:
         """How far the method itself may be off, and in which direction."""
