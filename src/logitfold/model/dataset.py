@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, counted, listed
-from logitfold.tables.columns import GAP, Source
+from logitfold.tables.columns import GAP, Columns, Source
 from logitfold.tables.frames import as_columns, conform, respelt_note
 from logitfold.tables.labels import check_weights, encode_groups, encode_labels, renumbered
 from logitfold.tables.levels import level_text, match_levels
@@ -35,6 +36,10 @@ class Dataset:
 
     def class_totals(self) -> Floats:
         """The weight of each class."""
+        return self._class_totals
+
+    @cached_property
+    def _class_totals(self) -> Floats:
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
     def take(self, rows: Ints) -> "Dataset":
@@ -56,6 +61,19 @@ class Dataset:
             dataset = dataset.take(np.flatnonzero(weights))
         return replace(dataset, weights=None) if np.all(dataset.weights == 1) else dataset
 
+    def with_classes(self, present: Ints) -> "Dataset":
+        """The same rows, none of which is outside the `present` classes, with only those."""
+        labels = np.searchsorted(present, self.labels).astype(np.int32)
+        return replace(self, labels=labels, classes=self.classes[present])
+
+    def compacted(self) -> "Dataset":
+        """Without rows of weight 0, and without levels and classes that no row has."""
+        dataset = self if self.weights is None else self.reweighted(np.ones(len(self)))
+        if dataset.kept is None or not isinstance(dataset.columns, Columns):
+            return dataset
+        dataset = replace(dataset, columns=dataset.columns.without_unused_levels())
+        return dataset.with_classes(np.flatnonzero(dataset.class_totals()))
+
 
 def as_dataset(
     X: Any,
@@ -76,7 +94,7 @@ def as_dataset(
     if dataset.weights is not None and (mean := dataset.weights.mean()) < _SMALL_MEAN_WEIGHT:
         message = (
             f"The row weights average {mean:.2g}. Weights count rows, so this table is penalised "
-            f"as if it had {dataset.weights.sum():.3g}. If they are shares, scale them to average 1."
+            f"as if it had {dataset.weights.sum():.3g}. If they are shares, make them average 1."
         )
         return replace(dataset, notes=(*dataset.notes, Note("small-weights", message)))
     return dataset

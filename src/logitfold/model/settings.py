@@ -56,7 +56,7 @@ class Settings:
 
     @property
     def unpenalised(self) -> bool:
-        return self.C == math.inf
+        return math.inf == self.C
 
 
 def require(holds: object, argument: str, value: object, rule: str) -> None:

@@ -1,7 +1,7 @@
 """A table as the model sees it: a matrix of numbers and a matrix of category codes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
@@ -85,6 +85,14 @@ class Columns:
 
     def blocks(self) -> "Rows[Columns]":
         return self._blocks
+
+    def without_unused_levels(self) -> "Columns":
+        codes, levels = self.codes.copy(), {}
+        for index, (position, texts) in enumerate(self.schema.levels.items()):
+            known = codes[:, index] >= 0
+            used, codes[known, index] = np.unique(codes[known, index], return_inverse=True)
+            levels[position] = tuple(texts[code] for code in used)
+        return Columns(replace(self.schema, levels=levels), self.numbers, codes)
 
     @cached_property
     def _blocks(self) -> "Rows[Columns]":

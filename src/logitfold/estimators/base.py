@@ -1,0 +1,154 @@
+"""What the estimators share: scikit-learn's conventions over a `FittedModel`."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+
+from logitfold.arrays import Floats
+from logitfold.errors import LogitfoldError
+from logitfold.model.dataset import as_dataset
+from logitfold.model.file import save_model
+from logitfold.model.fitted import FittedModel
+from logitfold.model.settings import Settings
+from logitfold.model.train import fit_model
+from logitfold.notes import Note, warn
+from logitfold.solve.loss import log_softmax
+from logitfold.tables.columns import Columns
+from logitfold.tables.frames import conform
+
+
+class NotFittedError(LogitfoldError, exceptions.NotFittedError):
+    """A model was used before it was fitted."""
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """The methods and fitted attributes of both estimators."""
+
+    model_: FittedModel
+
+    def settings(self) -> Settings:
+        """The estimator's arguments, checked and frozen."""
+        raise NotImplementedError
+
+    def _shared_settings(self, **own: Any) -> Settings:
+        seed, categorical = self.random_state, self.categorical
+        if not isinstance(seed, Integral | str | float):
+            seed = int(check_random_state(seed).randint(2**31))
+        if categorical is not None:
+            is_list = isinstance(categorical, Iterable) and not isinstance(categorical, str)
+            categorical = tuple(categorical) if is_list else (categorical,)
+        return Settings(
+            C=self.C,
+            fit_intercept=self.fit_intercept,
+            standardize=self.standardize,
+            missing=self.missing,
+            categorical=categorical,
+            class_weight=self.class_weight,
+            random_state=seed,
+            n_jobs=self.n_jobs,
+            **own,
+        )
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the preprocessing and the coefficients.
+
+        `sample_weight` counts rows. `groups` marks rows that are not independent, which the choice
+        of C then keeps together. Rows with no label are left out and counted in `notes_`.
+        """
+        settings = self.settings()
+        if len(getattr(y, "shape", ())) == 2 or (isinstance(y, list) and np.ndim(y[:1]) == 2):
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, exceptions.DataConversionWarning, stacklevel=2)
+        self.model_ = fit_model(
+            settings, as_dataset(X, y, sample_weight, groups, settings.categorical)
+        )
+        warn(self.model_.notes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each of `classes_`."""
+        columns, notes = self._conform(X)
+        probabilities, surprises = self.model_.probabilities(columns)
+        warn(notes + surprises)
+        return probabilities
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logs of `predict_proba`, which stay finite where that rounds to 0."""
+        columns, notes = self._conform(X)
+        logs, surprises = self.model_.apply(columns, log_softmax)
+        warn(notes + surprises)
+        return logs
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of the second class; or, with more classes, a score for each."""
+        columns, notes = self._conform(X)
+        scores, surprises = self.model_.apply(columns, np.asarray)
+        warn(notes + surprises)
+        return scores[:, 1].copy() if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> Any:
+        """Each row's most likely class, or the class that a saved threshold picks."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[self.model_.decide(probabilities)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, with its preprocessing, as JSON. `logitfold.load` reads it."""
+        save_model(self._fitted, path)
+
+    def _conform(self, X: Any) -> tuple[Columns, list[Note]]:
+        return conform(X, self._fitted.encoding.schema, type(self).__name__)
+
+    @property
+    def _fitted(self) -> FittedModel:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    @property
+    def classes_(self) -> Any:
+        return self._fitted.classes
+
+    @property
+    def coef_(self) -> Floats:
+        """A coefficient for each of `terms_`, in the data's units. Two classes share one row."""
+        return self._fitted.slopes
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._fitted.intercepts
+
+    @property
+    def terms_(self) -> list[str]:
+        """The numbers, then their gap flags, then the levels of each category."""
+        return self._fitted.encoding.term_names()
+
+    @property
+    def C_(self) -> float:
+        return self._fitted.C
+
+    @property
+    def notes_(self) -> list[Note]:
+        return list(self._fitted.notes)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted.encoding.schema.width
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if (names := self._fitted.encoding.schema.names) is None:
+            raise AttributeError("The model was fitted to a table without column names.")
+        return np.array(names, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags

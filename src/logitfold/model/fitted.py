@@ -1,0 +1,146 @@
+"""A fitted model, and its predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from logitfold.arrays import Floats, Ints
+from logitfold.design.encoding import Encoding
+from logitfold.design.matrix import Design
+from logitfold.model.origin import Origin
+from logitfold.model.settings import Settings
+from logitfold.model.surprises import Expectations, expectations_of
+from logitfold.notes import Note
+from logitfold.solve.loss import log_softmax, softmax
+from logitfold.tables.columns import Columns, Source
+from logitfold.threads import using_threads
+
+_SMALL_TABLE = 1 << 14  # values: not worth a thread
+_MODEST_OFFSET = 100  # ranges from zero: subtracting such a centre gains no accuracy
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    settings: Settings
+    encoding: Encoding
+    classes: Any
+    coefs: Floats
+    """On the encoding's terms: one row for two classes, and otherwise a row for each."""
+    C: float
+    lows: Floats
+    highs: Floats
+    """The range of each number in training."""
+    notes: tuple[Note, ...] = ()
+    present: Ints | None = None
+    """The classes that `coefs` covers, if the training rows lacked some."""
+    threshold: float = 0.5
+    """With two classes, the second is predicted when its probability is above this."""
+    origin: Origin | None = None
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The coefficient of every term but the intercept, in the data's units."""
+        return self.coefs[:, : self.encoding.width - self.encoding.intercept]
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """In the data's units: the score when every number is 0."""
+        centred = self.coefs[:, -1] if self.encoding.intercept else np.zeros(len(self.coefs))
+        return centred - self.coefs[:, : self.encoding.numbers] @ self.encoding.centres
+
+    def log_probabilities(self, columns: Source) -> Floats:
+        """Rows by classes."""
+        return self.apply(columns, log_softmax)[0]
+
+    def probabilities(self, columns: Source) -> tuple[Floats, list[Note]]:
+        """Rows by classes, with notes on what the model had not seen in training."""
+        return self.apply(columns, _to_probabilities)
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """The place of each row's predicted class."""
+        if probabilities.shape[1] == 2:
+            return (probabilities[:, 1] > self.threshold).astype(np.intp)
+        return probabilities.argmax(axis=1)
+
+    def apply(
+        self, columns: Source, finish: Callable[[Floats], Floats]
+    ) -> tuple[Floats, list[Note]]:
+        """Score rows, and pass the scores (classes by rows) through `finish`."""
+        work = partial(self._apply_to_block, finish)
+        if isinstance(columns, Columns) and columns.stored_values <= _SMALL_TABLE:
+            values, surprises = work(columns)
+        else:
+            values, surprises, first = np.empty((len(columns), len(self.classes))), None, 0
+            with using_threads(self.settings.n_jobs):
+                for part, found in columns.blocks().map(work):
+                    values[first : (first := first + len(part))] = part
+                    if found is not None:
+                        surprises = found if surprises is None else surprises + found
+        return values, [] if surprises is None else self._expectations.report(columns, surprises)
+
+    def _apply_to_block(
+        self, finish: Callable[[Floats], Floats], columns: Columns
+    ) -> tuple[Floats, Ints | None]:
+        has_gaps, surprises = self._expectations.check(columns)
+        if surprises is not None and surprises[-1].any():  # values that will be refused
+            return np.zeros((len(columns), len(self.classes))), surprises
+        model = self._uncentred if columns.is_sparse else self
+        products = model.encoding.block(columns, has_gaps).times(model._coefs_by_term).T
+        scores = np.zeros((max(2, len(products)), len(columns)))
+        scores[-len(products) :] = products
+        if self.present is not None:
+            scores, found = np.full((len(self.classes), len(columns)), -np.inf), scores
+            scores[self.present] = found[: len(self.present)]
+        return np.ascontiguousarray(finish(scores).T), surprises
+
+    @cached_property
+    def _coefs_by_term(self) -> Floats:
+        return np.ascontiguousarray(self.coefs.T)
+
+    @cached_property
+    def _expectations(self) -> Expectations:
+        return expectations_of(self.encoding, self.lows, self.highs, self.settings.missing)
+
+    @cached_property
+    def _uncentred(self) -> "FittedModel":
+        """The same model for sparse rows, which cannot be shifted."""
+        return self.recentred(np.zeros(self.encoding.numbers))
+
+    def recentred(self, centres: Floats) -> "FittedModel":
+        """The same model, with other numbers subtracted from the columns."""
+        coefs = self.coefs.copy()
+        coefs[:, -1] += coefs[:, : len(centres)] @ (centres - self.encoding.centres)
+        return replace(self, encoding=replace(self.encoding, centres=centres), coefs=coefs)
+
+
+def _to_probabilities(scores: Floats) -> Floats:
+    softmax(scores)
+    return scores
+
+
+def symmetric(contrasts: Floats) -> Floats:
+    """Coefficients against the first class, as those of the symmetric softmax."""
+    if len(contrasts) == 1:
+        return contrasts
+    coefs = np.vstack([np.zeros(contrasts.shape[1]), contrasts])
+    return coefs - coefs.mean(axis=0)
+
+
+def model_on_design(
+    settings: Settings, design: Design, classes: Any, coefs: Floats, C: float
+) -> FittedModel:
+    """The model whose coefficients on `design` are `coefs`, with gaps taking the training mean."""
+    encoding, means, summary = design.encoding, design.moments.means[0], design.summary
+    coefs, count, gapped = coefs.copy(), encoding.numbers, encoding.gapped
+    if settings.missing != "zero":
+        coefs[:, count : count + len(gapped)] -= coefs[:, gapped] * means[gapped]
+        encoding = replace(encoding, fills=encoding.centres + means)
+    empty = summary.lows > summary.highs
+    lows, highs = np.where(empty, 0.0, summary.lows), np.where(empty, 0.0, summary.highs)
+    model = FittedModel(settings, encoding, classes, coefs, float(C), lows, highs)
+    # Columns that need no centre can be scored where they lie, without a copy.
+    distant = np.abs(encoding.centres) > _MODEST_OFFSET * (highs - lows)
+    return model.recentred(encoding.centres * distant)
