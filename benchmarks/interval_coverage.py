@@ -4,7 +4,7 @@
 
 Each setting has a fixed population with known event probabilities. Tables are drawn from it, so
 the true error, log loss and AUC of the model fitted to a table are exact sums over the population.
-None of these settings was used to choose the intervals. The exit status is 1 if a target is missed.
+The intervals' constants were chosen on other settings. The exit status is 1 if a target is missed.
 """
 
 import argparse
