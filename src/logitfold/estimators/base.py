@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn import exceptions
@@ -16,7 +16,7 @@ from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import as_dataset
 from logitfold.model.file import save_model
 from logitfold.model.fitted import FittedModel
-from logitfold.model.settings import Settings
+from logitfold.model.settings import Missing, Settings
 from logitfold.model.train import fit_model
 from logitfold.notes import Note, warn
 from logitfold.solve.loss import log_softmax
@@ -31,6 +31,14 @@ class NotFittedError(LogitfoldError, exceptions.NotFittedError):
 class Classifier(ClassifierMixin, BaseEstimator):
     """The methods and fitted attributes of both estimators."""
 
+    C: Any
+    fit_intercept: bool
+    standardize: bool
+    missing: Missing
+    categorical: Any
+    class_weight: Any
+    random_state: Any
+    n_jobs: int | None
     model_: FittedModel
 
     def settings(self) -> Settings:
@@ -51,7 +59,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             missing=self.missing,
             categorical=categorical,
             class_weight=self.class_weight,
-            random_state=seed,
+            random_state=cast(int, seed),
             n_jobs=self.n_jobs,
             **own,
         )

@@ -10,6 +10,8 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.design.encoding import Encoding
 from logitfold.design.matrix import Design
+from logitfold.model.checkpoint import Checkpoint
+from logitfold.model.history import History
 from logitfold.model.origin import Origin
 from logitfold.model.settings import Settings
 from logitfold.model.surprises import Expectations, expectations_of
@@ -39,6 +41,10 @@ class FittedModel:
     threshold: float = 0.5
     """With two classes, the second is predicted when its probability is above this."""
     origin: Origin | None = None
+    checkpoint: Checkpoint | None = None
+    """Where a gradient trainer stopped."""
+    history: History | None = None
+    """The way that a gradient trainer came. A model file does not keep it."""
 
     @cached_property
     def slopes(self) -> Floats:
