@@ -1,0 +1,1 @@
+"""The pictures behind `logitfold.plot`, one family to a file."""
