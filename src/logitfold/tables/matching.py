@@ -45,13 +45,15 @@ def read_matching(
 ) -> Table:
     """Read a file with the training file's names and types.
 
-    The frame has the model's columns in training order, then those in `also` (weights, say), and
-    the target if the file must be `labelled`. `carry` picks columns for `Table.carried`, exactly as
-    written. A model's `levels` settle whether a lone `NA` in a category is a level or a gap.
+    The frame has the model's columns in training order, then those in `also` (weights, say) that
+    the file has, and the target if the file must be `labelled`. `carry` picks columns for
+    `Table.carried`, exactly as written. A model's `levels` settle whether a lone `NA` in a category
+    is a level or a gap.
     """
     target = [shape.target] if labelled and shape.target is not None else []
     wanted = list(dict.fromkeys([*shape.kinds, *also, *target]))
-    file = match_file(open_table(path, shape.expected, **reading), shape, wanted)
+    file = match_file(open_table(path, shape.expected, **reading), shape, wanted, optional=also)
+    wanted = [name for name in wanted if name not in also or name in file.layout.names]
     ignored = dict.fromkeys(set(file.layout.names) - set(wanted), "text")
     table = file.read(
         kinds=shape.kinds | ignored,
@@ -64,7 +66,9 @@ def read_matching(
     return replace(table, frame=pl.DataFrame([table.frame[name] for name in wanted]))
 
 
-def match_file(file: TableFile, shape: FileShape, wanted: Sequence[str]) -> TableFile:
+def match_file(
+    file: TableFile, shape: FileShape, wanted: Sequence[str], optional: Collection[str] = ()
+) -> TableFile:
     """Give an opened file the training file's names and gap markers."""
     layout = file.layout
     names = _by_name(layout.names, wanted) if layout.header else layout.names
@@ -76,7 +80,7 @@ def match_file(file: TableFile, shape: FileShape, wanted: Sequence[str]) -> Tabl
                 "by-position", f"{lacking} has no header, so columns were matched by order."
             )
             layout = replace(layout, notes=(*layout.notes, note))
-    present = set(names)
+    present = {*names, *optional}
     if missing := [name for name in wanted if name not in present]:
         raise LogitfoldError(
             f"{layout.name} lacks the {'column' if len(missing) == 1 else 'columns'} "

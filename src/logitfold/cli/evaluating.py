@@ -1,0 +1,141 @@
+"""`logitfold evaluate`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from logitfold.assess.compare import Comparison, compare_dataset
+from logitfold.cli import console
+from logitfold.cli.models import checked_threshold, is_teaching, models_to_compare
+from logitfold.cli.options import (
+    DataOptions,
+    ModelOptions,
+    ReadingOptions,
+    RunningOptions,
+    ScoringOptions,
+)
+from logitfold.cli.study import Study, load_study, with_copies_grouped
+from logitfold.cli.working import working
+from logitfold.errors import LogitfoldError
+from logitfold.model.cost import leave_one_out_seconds
+from logitfold.model.settings import Settings
+from logitfold.notes import Note
+from logitfold.present import terminal_results
+from logitfold.present.terminal import facts, page
+from logitfold.present.terminal_model import evaluated_model
+
+Method = int | str
+
+FOLDS = 10
+
+_MOST_DEFAULT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    comparison: Comparison
+    notes: tuple[Note, ...]
+    """The file's notes as well as the comparison's."""
+
+
+def evaluate(
+    data: DataOptions,
+    scoring: ScoringOptions,
+    model: ModelOptions,
+    reading: ReadingOptions,
+    running: RunningOptions,
+    *,
+    details: bool,
+    json: bool,
+) -> None:
+    models, methods = models_to_compare(model), asked_methods(scoring)
+    with working(running) as place:
+        study = with_copies_grouped(load_study(data, reading, place, scoring.test))
+        outcome = compared(study, models, methods, scoring)
+        comparison = outcome.comparison
+        if json:
+            console.show_json(study.to_dict() | comparison.to_dict(), outcome.notes)
+            return
+        subject = evaluated_model(models, comparison, model.trainer)
+        parts = [
+            facts([*study.facts(), ("Model", subject)]),
+            terminal_results.estimates(comparison),
+            terminal_results.repeats(comparison),
+            terminal_results.folds(comparison) if details or is_teaching(model) else "",
+            terminal_results.details(comparison) if details else "",
+            terminal_results.verdict(comparison, in_full=details),
+        ]
+        console.show(page(parts), outcome.notes)
+
+
+def asked_methods(scoring: ScoringOptions) -> list[Method] | None:
+    """What --cv names, or None where it is left to the default."""
+    if not scoring.cv:
+        return None
+    words = [word.strip().lower() for text in scoring.cv for word in text.split(",")]
+    if words != ["none"]:
+        return [_method(word) for word in words]
+    if scoring.test is None:
+        raise LogitfoldError("--cv none leaves nothing to score. Add --test, or name a method.")
+    return []
+
+
+def _method(word: str) -> Method:
+    count = word.removesuffix("-fold")
+    if count.isdecimal() and len(count) < 12 and int(count) >= 2:
+        return int(count)
+    if word in ("loo", "leave-one-out", "bootstrap"):
+        return word
+    raise LogitfoldError(
+        f'--cv has "{word}". Give a number of folds from 2 up, loo or bootstrap, as in --cv 10,loo.'
+    )
+
+
+def compared(
+    study: Study,
+    models: Mapping[str, Settings],
+    methods: list[Method] | None,
+    scoring: ScoringOptions,
+    seeds: int | None = None,
+) -> Outcome:
+    notes: list[Note] = []
+    if methods is None:
+        methods, notes = _default_methods(study, models, scoring.repeats)
+    comparison = compare_dataset(
+        models,
+        study.dataset,
+        test=study.test,
+        cv=methods,
+        repeats=scoring.repeats,
+        threshold=checked_threshold(scoring.threshold, len(study.dataset.classes)),
+        random_state=next(iter(models.values())).random_state,
+        draws=scoring.draws,
+        seeds=seeds,
+    )
+    return Outcome(comparison, (*study.notes, *comparison.notes, *notes))
+
+
+def default_folds(study: Study) -> int:
+    return min(FOLDS, len(study.dataset))
+
+
+def _default_methods(
+    study: Study, models: Mapping[str, Settings], repeats: int
+) -> tuple[list[Method], list[Note]]:
+    # Only a trainer that shuffles has to run leave-one-out again for each repeat.
+    seconds = sum(
+        leave_one_out_seconds(settings, study.dataset) * (repeats if settings.steps else 1)
+        for settings in models.values()
+    )
+    if seconds <= _MOST_DEFAULT_SECONDS:
+        return [default_folds(study), "loo"], []
+    message = (
+        f"Leave-one-out was skipped, as it would take roughly {_duration(seconds)}. "
+        f"To run it, pass --cv {FOLDS},loo."
+    )
+    return [default_folds(study)], [Note("leave-one-out-skipped", message)]
+
+
+def _duration(seconds: float) -> str:
+    units = ((86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds"))
+    size, unit = next((size, unit) for size, unit in units if seconds >= 2 * size)
+    return f"{seconds / size:,.0f} {unit}"

@@ -1,0 +1,55 @@
+"""The surroundings of a command's work: threads, a cluster, progress and warnings."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from logitfold.cli import console
+from logitfold.cli.options import RunningOptions
+from logitfold.errors import LogitfoldError, LogitfoldWarning
+from logitfold.notes import Note
+from logitfold.threads import using_threads
+
+
+@dataclass(frozen=True)
+class Workplace:
+    stream: bool | None
+    client: Any = None
+
+    def streams(self, path: str) -> bool:
+        """Whether a file is to be read in batches, and never held whole."""
+        if self.client is not None or self.stream is not None:
+            return self.client is not None or bool(self.stream)
+        from logitfold.tables.large import is_large
+
+        return is_large(path)
+
+
+@contextmanager
+def working(running: RunningOptions) -> Iterator[Workplace]:
+    jobs = running.jobs
+    if jobs == 0:
+        raise LogitfoldError("--jobs must be a number of threads, or -1 for every core, not 0.")
+    if running.scheduler is not None and running.stream is False:
+        raise LogitfoldError("--scheduler always streams the file. Remove --no-stream.")
+    with ExitStack() as stack:
+        client = None
+        if running.scheduler is not None:
+            from logitfold.tables.cluster import connected
+
+            client = stack.enter_context(connected(running.scheduler))
+        stack.enter_context(using_threads(jobs))
+        stack.enter_context(console.announcing_compilation())
+        stack.enter_context(console.showing_progress())
+        stack.enter_context(_warnings_as_notes())
+        yield Workplace(running.stream, client)
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LogitfoldWarning)
+        yield
+    console.remark(Note("warning", str(each.message)) for each in caught)

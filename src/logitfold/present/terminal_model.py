@@ -1,0 +1,98 @@
+"""A model's settings and coefficients, for the terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from logitfold.model.fitted import FittedModel
+from logitfold.model.settings import Settings
+from logitfold.notes import counted
+from logitfold.present.terminal import clipped, page, table
+
+if TYPE_CHECKING:
+    from logitfold.assess.compare import Comparison
+
+_MOST_TERMS = 25
+_MOST_CLASSES = 6
+_ORDERS = {
+    "shuffled": "reshuffled each epoch",
+    "given": "in the file's order",
+    "once": "shuffled once",
+    "book": "in the book's order",
+}
+
+
+def evaluated_model(
+    models: Mapping[str, Settings], comparison: "Comparison", trainer: str | None
+) -> str:
+    name, settings = next(iter(models.items()))
+    result = comparison[name, comparison.methods[0]]
+    chosen = result.chosen_C[np.isfinite(result.chosen_C)]
+    penalty = _given_C(settings)
+    if settings.C == "auto" and len(chosen):
+        span = " to ".join(dict.fromkeys(f"{C:.3g}" for C in (chosen.min(), chosen.max())))
+        where = "from the training rows" if result.method == "test" else "in each fold"
+        penalty = f"C = {span}, chosen {where}"
+    epochs = [each.steps.epochs for each in models.values() if each.steps]
+    return _described(settings, penalty, trainer, epochs)
+
+
+def fitted_model(model: FittedModel, trainer: str | None) -> str:
+    settings = model.settings
+    penalty = f"C = {model.C:.3g}, chosen from the data" if settings.C == "auto" else None
+    epochs = [settings.steps.epochs] if settings.steps else []
+    return _described(settings, penalty or _given_C(settings), trainer, epochs)
+
+
+def coefficients(model: FittedModel) -> str:
+    """The terms that are in the model, in the data's units."""
+    slopes, names = model.slopes, model.encoding.term_names()
+    if len(slopes) > _MOST_CLASSES:
+        return f"Pass --json to see the coefficients of all {len(slopes):,} classes."
+    present = np.flatnonzero(slopes.any(axis=0))
+    classes = [clipped(label, 16) for label in model.classes.tolist()]
+    rows = [["term", *(["coefficient"] if len(slopes) == 1 else classes)]]
+    if model.encoding.intercept:
+        rows.append(["(intercept)", *map(_number, model.intercepts)])
+    rows += [[clipped(names[t], 36), *map(_number, slopes[:, t])] for t in present[:_MOST_TERMS]]
+    ending = []
+    if (more := len(present) - _MOST_TERMS) > 0:
+        ending.append(f"Pass --json to see the other {counted(more, 'term')}.")
+    if zeros := len(names) - len(present):
+        ending.append(f"{zeros:,} of {counted(len(names), 'term')} got a coefficient of 0.")
+    return page([table(rows), " ".join(ending)])
+
+
+def _number(value: float) -> str:
+    return f"{value: .9g}"
+
+
+def _given_C(settings: Settings) -> str:
+    return "" if settings.unpenalised or settings.C == "auto" else f"C = {settings.C:g}"
+
+
+def _described(
+    settings: Settings, penalty: str, trainer: str | None, epochs: Sequence[int | None]
+) -> str:
+    ratio = settings.l1_ratio
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(ratio, f"elastic net (l1 ratio {ratio:g})")
+    scale = "standardised" if settings.standardize else "raw"
+    parts = [
+        f"{'no penalty' if settings.unpenalised else kind} on {scale} columns",
+        penalty,
+        "no intercept" * (not settings.fit_intercept),
+        "gaps filled with 0" * (settings.missing == "zero"),
+        "class weights" * (settings.class_weight is not None),
+    ]
+    text = ", ".join(filter(None, parts))
+    if settings.steps is None:
+        return text
+    steps = settings.steps
+    how = [
+        f"{trainer or 'gradient'} trainer",
+        counted(epochs[0], "epoch") if len(epochs) == 1 and epochs[0] else "",
+        f"{steps.schedule} step {steps.step_size:g}",
+        "all rows at once" if steps.batch_size == "all" else f"rows {_ORDERS[steps.order]}",
+    ]
+    return f"{', '.join(filter(None, how))}; {text}"
