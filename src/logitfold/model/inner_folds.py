@@ -19,7 +19,7 @@ from logitfold.solve.problem import Problem
 
 INNER_FOLDS = 5
 _STRIDE = 2  # half decades
-_LEAST_GAIN = 1e-4  # in mean log loss: less does not justify a weaker penalty
+LEAST_GAIN = 1e-4  # in mean log loss: less does not justify a weaker penalty
 
 BatchSolver = Callable[[Problem, Floats], Floats]
 """Solves a batch of fits from a start, closely enough to compare held-out losses."""
@@ -60,7 +60,7 @@ def choose_by_folds(
         coefs = solver(batch.at(grid_C(point)), coefs)
         work = partial(_held_out_loss, coefs, whole.class_weights[:, 0])
         loss = whole.design.blocks.sum(work, *vectors)[0] / whole.totals[0]
-        if loss < least - _LEAST_GAIN:
+        if loss < least - LEAST_GAIN:
             best, least = point, loss
         elif point >= best + 2 * _STRIDE and (loss > least or best > first):
             break

@@ -2,10 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
 
 from logitfold.arrays import Floats, Ints
+from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
-from logitfold.model.settings import Settings
+from logitfold.model.lasso import LassoFit, choose_C, held_out_losses, require_memory
+from logitfold.model.posing import pose
+from logitfold.model.settings import Settings, require
+from logitfold.progress import tracked
+from logitfold.threads import using_threads
+
+_POINTS = 100
+_ERROR = 2e-6  # in the log-odds
+_MOST_COEFS = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -33,4 +45,52 @@ def lasso_path(
     held_out: bool = True,
 ) -> LassoPath:
     """Fit each of `Cs`: values of C, or how many to take from the empty model onwards."""
-    raise NotImplementedError
+    has_path = settings.l1_ratio > 0 and settings.steps is None
+    require(has_path, "l1_ratio", settings.l1_ratio, "above 0 for a lasso path")
+    require_memory(dataset)
+    dataset = dataset.compacted()
+    with using_threads(settings.n_jobs):
+        problem = pose(settings, dataset)
+        fit, encoding = LassoFit(settings, dataset, problem), problem.design.encoding
+        chosen = None if settings.C == "auto" else float(settings.C)
+        if chosen is None and held_out:
+            chosen = choose_C(settings, dataset, fit)
+        grid, count = (
+            _grid(fit, _POINTS if Cs is None else Cs, chosen),
+            encoding.width - encoding.intercept,
+        )
+        coefs = np.empty((len(grid), len(fit.solver.coefs), count))
+        for point in tracked("Lasso path", range(len(grid)), len(grid)):
+            coefs[point] = fit.at(grid[point], _ERROR)[:, :count]
+        folds = held_out_losses(settings, dataset, fit, grid) if held_out else ()
+        losses = list(tracked("Inner folds", folds, len(grid))) if held_out else []
+    nonzero = coefs.any(axis=1).sum(axis=1)
+    return LassoPath(
+        grid, coefs, encoding.term_names(), nonzero, np.array(losses) if losses else None, chosen
+    )
+
+
+def _grid(fit: LassoFit, Cs: Sequence[float] | Floats | int, chosen: float | None) -> Floats:
+    if isinstance(Cs, Integral):
+        require(int(Cs) >= 2, "Cs", Cs, "at least 2 points, or a list of values of C")
+        _refuse_huge(fit, int(Cs))
+        # With more terms than rows, the weakest penalties only interpolate.
+        is_wide = np.count_nonzero(fit.scaling.factors) > len(fit.solver.labels)
+        last = fit.first_C * 10 ** (fit.decades - 2 * is_wide)
+        if chosen is not None and np.isfinite(chosen):
+            last = max(last, 3 * chosen)
+        return np.geomspace(fit.first_C, last, int(Cs))
+    grid = np.asarray(Cs)
+    valid = grid.ndim == 1 and grid.size > 0 and grid.dtype.kind in "iuf"
+    rule = "a number of points, or a list of positive finite numbers"
+    require(valid and bool(((grid > 0) & (grid < np.inf)).all()), "Cs", Cs, rule)
+    _refuse_huge(fit, len(grid))
+    return np.unique(grid.astype(float))
+
+
+def _refuse_huge(fit: LassoFit, points: int) -> None:
+    if points * (size := fit.solver.coefs.size) > _MOST_COEFS:
+        raise LogitfoldError(
+            f"A path of {points:,} points with {size:,} coefficients at each is too large to hold. "
+            f"Let Cs have at most {_MOST_COEFS // size:,} points."
+        )
