@@ -43,10 +43,12 @@ class Dataset:
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
     def take(self, rows: Ints) -> "Dataset":
-        """The chosen rows, with the same levels and classes."""
+        """The chosen rows, with the same levels and classes. A lazy table keeps its own order."""
+        if not isinstance(self.columns, Columns):
+            rows = np.sort(rows)
         return replace(
             self,
-            columns=self.columns.take(rows),
+            columns=self.columns.subset(rows),
             labels=self.labels[rows],
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else renumbered(self.groups[rows]),
@@ -69,7 +71,7 @@ class Dataset:
     def compacted(self) -> "Dataset":
         """Without rows of weight 0, and without levels and classes that no row has."""
         dataset = self if self.weights is None else self.reweighted(np.ones(len(self)))
-        if dataset.kept is None or not isinstance(dataset.columns, Columns):
+        if dataset.kept is None:
             return dataset
         dataset = replace(dataset, columns=dataset.columns.without_unused_levels())
         return dataset.with_classes(np.flatnonzero(dataset.class_totals()))

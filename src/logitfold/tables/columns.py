@@ -58,6 +58,17 @@ class Source(Protocol):
     def take(self, rows: Ints) -> "Columns":
         """Gather the chosen rows into memory."""
 
+    def subset(self, rows: Ints) -> "Source":
+        """The chosen rows, which must be in order, left wherever the table is kept."""
+
+    def without_unused_levels(self) -> "Source": ...
+
+
+def subset(source: Source, rows: Ints) -> Source:
+    """The chosen rows. They are gathered into memory only if they are out of order."""
+    is_lazy = not isinstance(source, Columns) and (rows[1:] >= rows[:-1]).all()
+    return source.subset(rows) if is_lazy else source.take(rows)
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -82,6 +93,9 @@ class Columns:
 
     def take(self, rows: Ints | slice) -> "Columns":
         return Columns(self.schema, self.numbers[rows], self.codes[rows])
+
+    def subset(self, rows: Ints) -> "Columns":
+        return self.take(rows)
 
     def blocks(self) -> "Rows[Columns]":
         return self._blocks

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
 from logitfold.limits import MAX_LEVELS, MAX_TERMS
 from logitfold.notes import Note, counted, listed
-from logitfold.tables.columns import GAP, UNSEEN, Columns, Schema
+from logitfold.tables.columns import GAP, UNSEEN, Columns, Schema, Source
+from logitfold.tables.lazy import is_lazy
 from logitfold.tables.levels import level_text, match_levels
 from logitfold.tables.series import (
     as_series,
@@ -103,7 +105,7 @@ def _as_array(X: Any) -> Any:
             "Use logitfold.read_table for a file, or make a data frame."
         )
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(float).filled(np.nan)
+        return np.ma.filled(X.astype(float), np.nan)
     try:
         array = np.asarray(X)
     except ValueError as error:
@@ -129,18 +131,23 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise LogitfoldError(f"X has {shape[1]:,} columns; the limit is {MAX_TERMS:,}.")
 
 
-def as_columns(X: Any, categorical: Iterable[str | int] | None = None) -> Columns:
+def as_columns(X: Any, categorical: Iterable[str | int] | None = None) -> Source:
     """Read a training table. `categorical` holds names, or positions from 0."""
+    if is_lazy(X):
+        from logitfold.tables.stored import store_training
+
+        return store_training(X, categorical)
     table = _Table(X)
-    chosen = {_position(table, column) for column in categorical or ()}
+    chosen = {position_of(table, column) for column in categorical or ()}
     kinds = {} if table.is_plain() else _kinds(table)
     categories = sorted(chosen.union(p for p, kind in kinds.items() if kind == "category"))
     codes = np.empty((table.rows, len(categories)), np.int32)
     levels = {}
     for index, position in enumerate(categories):
         codes[:, index], levels[position] = _learn_levels(table, position)
-        if position not in chosen:
-            _refuse_stray_words(table.name(position), levels[position], codes[:, index])
+        if position not in chosen and (word := stray_word(levels[position])) is not None:
+            row = int(np.argmax(codes[:, index] == word))
+            raise not_a_number(table.name(position), levels[position][word], row)
     dates = tuple(p for p, kind in kinds.items() if kind == "date" and p not in chosen)
     schema = Schema(table.width, table.names, levels, dates)
     return Columns(schema, table.numbers(schema.number_positions, schema), codes)
@@ -150,7 +157,8 @@ def _kinds(table: _Table) -> dict[int, str]:
     return {p: kind_of(table.column(p), table.name(p)) for p in range(table.width)}
 
 
-def _position(table: _Table, column: str | int) -> int:
+def position_of(table: _Table | Schema, column: str | int) -> int:
+    """The position of a column that `categorical` lists."""
     if isinstance(column, str) and table.names and column in table.names:
         return table.names.index(column)
     if isinstance(column, int | np.integer) and -table.width <= column < table.width:
@@ -165,14 +173,18 @@ def _position(table: _Table, column: str | int) -> int:
 def _learn_levels(table: _Table, position: int) -> tuple[Ints, tuple[str, ...]]:
     codes, values = factorise(table.column(position))
     if len(values) > MAX_LEVELS:
-        raise LogitfoldError(
-            f'Column "{table.name(position)}" has {len(values):,} levels; the limit is '
-            f"{MAX_LEVELS:,}. Leave it out, or merge its rare levels."
-        )
+        raise too_many_levels(table.name(position), len(values))
     texts = [level_text(value) for value in values]
     levels = sorted_levels(texts)
     places = {level: place for place, level in enumerate(levels)}
     return np.array([*(places.get(text, GAP) for text in texts), GAP], np.int32)[codes], levels
+
+
+def too_many_levels(name: str, count: int) -> LogitfoldError:
+    return LogitfoldError(
+        f'Column "{name}" has {count:,} levels or more; the limit is {MAX_LEVELS:,}. '
+        "Leave it out, or merge its rare levels."
+    )
 
 
 def sorted_levels(texts: Iterable[str]) -> tuple[str, ...]:
@@ -184,32 +196,57 @@ def _value_of(text: str) -> float:
     return float(text) if text.removeprefix("-").replace(".", "", 1).isdecimal() else np.inf
 
 
-def _refuse_stray_words(name: str, levels: tuple[str, ...], codes: Ints) -> None:
+def stray_word(levels: tuple[str, ...]) -> int | None:
+    """The place of a word among levels that are otherwise many numbers."""
     words = [place for place in range(len(levels))[-4:] if _value_of(levels[place]) == np.inf]
-    if len(levels) > _MANY_NUMBERS and 0 < len(words) < 4:
-        raise not_a_number(name, levels[words[0]], int(np.argmax(codes == words[0])))
+    return words[0] if len(levels) > _MANY_NUMBERS and 0 < len(words) < 4 else None
 
 
-def conform(X: Any, schema: Schema, model: str = "the model") -> tuple[Columns, list[Note]]:
+def conform(X: Any, schema: Schema, model: str = "the model") -> tuple[Source, list[Note]]:
     """Read a new table with the columns, types and levels of a training table."""
+    if is_lazy(X):
+        from logitfold.tables.stored import store_matching
+
+        return store_matching(X, schema, model)
+    return conform_in_memory(X, schema, model)
+
+
+def conform_in_memory(
+    X: Any, schema: Schema, model: str = "the model"
+) -> tuple[Columns, list[Note]]:
+    """`conform`, for a table that is known not to be lazy."""
     table = _Table(X)
     places = _match_columns(table, schema, model)
     codes = np.empty((table.rows, len(schema.levels)), np.int32)
-    notes = []
-    for index, (position, levels) in enumerate(schema.levels.items()):
+    notes: list[Note] = []
+    for index, position in enumerate(schema.levels):
         found, values = factorise(table.column(int(places[position])))
-        texts = [level_text(value) for value in values]
-        matches, respelt = match_levels(texts, levels)
-        lookup = [
-            GAP if not text else UNSEEN if match is None else match
-            for text, match in zip(texts, matches, strict=True)
-        ]
+        lookup = level_codes([level_text(value) for value in values], schema, position, notes)
         codes[:, index] = np.array([*lookup, GAP], np.int32)[found]
-        if respelt:
-            notes.append(
-                respelt_note(f'column "{schema.name(position)}"', respelt, schema.name(position))
-            )
     return Columns(schema, table.numbers(places[schema.number_positions], schema), codes), notes
+
+
+def level_codes(texts: list[str], schema: Schema, position: int, notes: list[Note]) -> list[int]:
+    """Each text's code in one of the schema's categories. Loose matches are added to `notes`."""
+    matches, respelt = match_levels(texts, schema.levels[position])
+    if respelt:
+        name = schema.name(position)
+        notes.append(respelt_note(f'column "{name}"', respelt, name))
+    return [
+        GAP if not text else UNSEEN if match is None else match
+        for text, match in zip(texts, matches, strict=True)
+    ]
+
+
+def with_own_levels(X: Any, kinds: Schema) -> Columns:
+    """Read a piece of a table with the columns and types of `kinds`, and the levels that it has."""
+    table = _Table(X)
+    places = _match_columns(table, kinds, "the model")
+    codes, levels = np.empty((table.rows, len(kinds.levels)), np.int32), {}
+    for index, position in enumerate(kinds.levels):
+        codes[:, index], levels[position] = _learn_levels(table, int(places[position]))
+    numbers = table.numbers(places[kinds.number_positions], kinds)
+    return Columns(replace(kinds, levels=levels), numbers, codes)
 
 
 def respelt_note(place: str, respelt: dict[str, str], *columns: str) -> Note:

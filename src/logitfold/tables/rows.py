@@ -39,15 +39,19 @@ class Rows(ABC, Generic[T]):
 
     def sum(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
         """Add up the tuples that `work` returns, in block order."""
-        results = self.map(work, *vectors)
-        totals = next(results)
-        for result in results:
-            totals = tuple(total + part for total, part in zip(totals, result, strict=True))
-        return totals
+        return added(self.map(work, *vectors))
 
     def stack(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
         """Join the tuples of per-row arrays that `work` returns."""
         return joined(list(self.map(work, *vectors)))
+
+
+def added(results: Iterator[Any]) -> tuple[Any, ...]:
+    """Add up tuples in order."""
+    totals = next(results)
+    for result in results:
+        totals = tuple(total + part for total, part in zip(totals, result, strict=True))
+    return totals
 
 
 def joined(results: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
@@ -82,9 +86,12 @@ class MemoryRows(Rows[T]):
         return MemoryRows(self.spans, lambda index: convert(self.block(index)))
 
 
-def block_spans(rows: int, values: int, width: int) -> list[slice]:
-    """Cut a table of so many stored values into equal blocks, whatever the number of threads."""
-    count = max(min(values // _LEAST_VALUES, _FEW_BLOCKS), values // _USUAL_VALUES)
+def block_spans(rows: int, values: int, width: int, few: int = _FEW_BLOCKS) -> list[slice]:
+    """Cut a table of so many stored values into equal blocks, whatever the number of threads.
+
+    A small table still gets up to `few` blocks, so that threads can share it.
+    """
+    count = max(min(values // _LEAST_VALUES, few), values // _USUAL_VALUES)
     # Every block returns sums as wide as the table, which must stay a small part of its work.
     count = max(1, min(count, values // (16 * max(width, 1)), rows))
     count -= count % 2 if count > 1 else 0

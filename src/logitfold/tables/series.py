@@ -10,6 +10,7 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
 from logitfold.tables.columns import GAP, Kind
+from logitfold.tables.lazy import collected, is_lazy
 
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
@@ -25,7 +26,9 @@ def library_of(value: Any) -> str:
 
 
 def as_series(values: Any) -> Any:
-    """A Polars series, a pandas series or a NumPy array."""
+    """A Polars series, a pandas series or a NumPy array. A lazy column is read into memory."""
+    if is_lazy(values):
+        values = collected(values)
     library = library_of(values)
     if library == "pyarrow":
         import polars as pl

@@ -1,0 +1,80 @@
+"""Rows whose blocks lie outside this process's memory, in a scratch file or on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from logitfold.tables.rows import Rows, added, sliced
+
+T = TypeVar("T")
+U = TypeVar("U")
+R = TypeVar("R")
+
+
+class Visit(NamedTuple):
+    """A call on one stored block."""
+
+    place: int
+    arguments: tuple[Any, ...]
+
+
+class Store(Protocol):
+    """Keeps numbered blocks. Visits come in the order of their blocks."""
+
+    def visit(
+        self, work: Callable[..., R], visits: Iterable[Visit], adding: bool = False
+    ) -> Iterator[R]:
+        """Yield each `work(block, *arguments)`. With `adding`, neighbours may be added up."""
+
+    def converted(self, convert: Callable[..., Any], visits: Iterable[Visit]) -> "Store | None":
+        """A store of each `convert(block, *arguments)`, or `None` if it is best not kept."""
+
+
+class Part(NamedTuple):
+    place: int
+    rows: int
+    keys: tuple[Any, ...] = ()
+    """What opening this block takes, besides the stored block itself."""
+
+
+@dataclass(frozen=True)
+class StoredRows(Rows[T]):
+    """Block i is `opener(stored block, *parts[i].keys)`, made where the stored block lies."""
+
+    store: Store
+    parts: Sequence[Part]
+    opener: Callable[..., T]
+
+    def map(self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
+        return self.store.visit(self._opening(work), self._visits(vectors))
+
+    def sum(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
+        return added(self.store.visit(self._opening(work), self._visits(vectors), adding=True))
+
+    def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":
+        opener = self._opening(convert)
+        if keep and (store := self.store.converted(opener, self._visits(()))):
+            parts = [Part(place, part.rows) for place, part in enumerate(self.parts)]
+            return StoredRows(store, parts, _as_stored)
+        return replace(self, opener=opener)  # type: ignore[arg-type, return-value]
+
+    def _opening(self, work: Callable[..., R]) -> Callable[..., R]:
+        keys = len(self.parts[0].keys) if self.parts else 0
+        return partial(_open_and_work, self.opener, keys, work)
+
+    def _visits(self, vectors: Sequence[Any]) -> Iterator[Visit]:
+        first = 0
+        for part in self.parts:
+            yield Visit(part.place, (*part.keys, *sliced(vectors, slice(first, first + part.rows))))
+            first += part.rows
+
+
+def _open_and_work(
+    opener: Callable[..., Any], keys: int, work: Callable[..., R], stored: Any, *arguments: Any
+) -> R:
+    return work(opener(stored, *arguments[:keys]), *arguments[keys:])
+
+
+def _as_stored(block: Any) -> Any:
+    return block
