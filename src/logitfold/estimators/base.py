@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, Self, cast
 
@@ -15,13 +15,13 @@ from logitfold.arrays import Floats
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import as_dataset
 from logitfold.model.file import save_model
-from logitfold.model.fitted import FittedModel
+from logitfold.model.fitted import SMALL_TABLE, FittedModel, to_probabilities
 from logitfold.model.settings import Missing, Settings
 from logitfold.model.train import fit_model
 from logitfold.notes import Note, warn
 from logitfold.solve.loss import log_softmax
-from logitfold.tables.columns import Columns
 from logitfold.tables.frames import conform
+from logitfold.tables.lazy import require_memory
 
 
 class NotFittedError(LogitfoldError, exceptions.NotFittedError):
@@ -39,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     class_weight: Any
     random_state: Any
     n_jobs: int | None
-    model_: FittedModel
+    _model: FittedModel | None = None
 
     def settings(self) -> Settings:
         """The estimator's arguments, checked and frozen."""
@@ -71,6 +71,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         of C then keeps together. Rows with no label are left out and counted in `notes_`.
         """
         settings = self.settings()
+        if settings.steps is not None or settings.l1_ratio > 0:
+            require_memory(X, "Training by gradient steps" if settings.steps else "The lasso")
         if len(getattr(y, "shape", ())) == 2 or (isinstance(y, list) and np.ndim(y[:1]) == 2):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, exceptions.DataConversionWarning, stacklevel=2)
@@ -82,76 +84,90 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of `classes_`."""
-        columns, notes = self._conform(X)
-        probabilities, surprises = self.model_.probabilities(columns)
-        warn(notes + surprises)
+        probabilities, notes = self._apply(X, to_probabilities)
+        warn(notes)
         return probabilities
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logs of `predict_proba`, which stay finite where that rounds to 0."""
-        columns, notes = self._conform(X)
-        logs, surprises = self.model_.apply(columns, log_softmax)
-        warn(notes + surprises)
+        logs, notes = self._apply(X, log_softmax)
+        warn(notes)
         return logs
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of the second class; or, with more classes, a score for each."""
-        columns, notes = self._conform(X)
-        scores, surprises = self.model_.apply(columns, np.asarray)
-        warn(notes + surprises)
+        scores, notes = self._apply(X, np.asarray)
+        warn(notes)
         return scores[:, 1].copy() if scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> Any:
         """Each row's most likely class, or the class that a saved threshold picks."""
-        probabilities = self.predict_proba(X)
+        probabilities, notes = self._apply(X, to_probabilities)
+        warn(notes)
         return self.classes_[self.model_.decide(probabilities)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its preprocessing, as JSON. `logitfold.load` reads it."""
-        save_model(self._fitted, path)
+        save_model(self.model_, path)
 
-    def _conform(self, X: Any) -> tuple[Columns, list[Note]]:
-        return conform(X, self._fitted.encoding.schema, type(self).__name__)
+    def _apply(self, X: Any, finish: Callable[[Floats], Floats]) -> tuple[Floats, list[Note]]:
+        model = self.model_
+        is_small = type(X) is np.ndarray and X.size <= SMALL_TABLE
+        if is_small and (values := model.apply_plainly(X, finish)) is not None:
+            return values, []
+        columns, notes = conform(X, model.encoding.schema, type(self).__name__)
+        values, surprises = model.apply(columns, finish)
+        return values, notes + surprises
+
+    def _current(self) -> FittedModel | None:
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._current() is not None
 
     @property
-    def _fitted(self) -> FittedModel:
-        if "model_" not in vars(self):
+    def model_(self) -> FittedModel:
+        if (model := self._current()) is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.model_
+        return model
+
+    @model_.setter
+    def model_(self, model: FittedModel) -> None:
+        self._model = model
 
     @property
     def classes_(self) -> Any:
-        return self._fitted.classes
+        return self.model_.classes
 
     @property
     def coef_(self) -> Floats:
         """A coefficient for each of `terms_`, in the data's units. Two classes share one row."""
-        return self._fitted.slopes
+        return self.model_.slopes
 
     @property
     def intercept_(self) -> Floats:
-        return self._fitted.intercepts
+        return self.model_.intercepts
 
     @property
     def terms_(self) -> list[str]:
         """The numbers, then their gap flags, then the levels of each category."""
-        return self._fitted.encoding.term_names()
+        return self.model_.encoding.term_names()
 
     @property
     def C_(self) -> float:
-        return self._fitted.C
+        return self.model_.C
 
     @property
     def notes_(self) -> list[Note]:
-        return list(self._fitted.notes)
+        return list(self.model_.notes)
 
     @property
     def n_features_in_(self) -> int:
-        return self._fitted.encoding.schema.width
+        return self.model_.encoding.schema.width
 
     @property
     def feature_names_in_(self) -> Any:
-        if (names := self._fitted.encoding.schema.names) is None:
+        if (names := self.model_.encoding.schema.names) is None:
             raise AttributeError("The model was fitted to a table without column names.")
         return np.array(names, object)
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from logitfold.arrays import Floats
 
+LARGEST_WEIGHT = 1e150  # times the largest value, this is still finite
+
 
 class Checkpoint(NamedTuple):
     weights: Floats

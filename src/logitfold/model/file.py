@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,18 +16,21 @@ from logitfold.design.encoding import Encoding
 from logitfold.errors import LogitfoldError
 from logitfold.files import replacing
 from logitfold.limits import MAX_CLASSES, MAX_TERMS
+from logitfold.model.checkpoint_record import CheckpointRecord, Value
 from logitfold.model.fitted import FittedModel
 from logitfold.model.origin import Origin
-from logitfold.model.settings import Missing, Settings
+from logitfold.model.settings import Missing, Settings, Steps
 from logitfold.notes import Note
 from logitfold.tables.columns import Schema
 
 FORMAT = "logitfold-model"
 VERSION = 1
+_LARGEST_COEFFICIENT = 1e190  # no score can overflow
 
 Label = str | bool | int | float
 Position = Annotated[int, Meta(ge=0, le=MAX_TERMS)]
 Positive = Annotated[float, Meta(gt=0)]
+Coefficient = Annotated[float, Meta(ge=-_LARGEST_COEFFICIENT, le=_LARGEST_COEFFICIENT)]
 
 
 class _Header(Struct):
@@ -48,13 +52,14 @@ class _Settings(_Record):
     class_weight: list[tuple[Label, float]] | Literal["balanced"] | None
     random_state: int
     n_jobs: int | None
+    steps: Steps | None
 
 
 class _Numbers(_Record):
-    centres: list[float]
-    fills: list[float]
-    lows: list[float]
-    highs: list[float]
+    centres: list[Value]
+    fills: list[Value]
+    lows: list[Value]
+    highs: list[Value]
     gap_flags: list[Position]
     dates: tuple[Position, ...]
 
@@ -79,9 +84,10 @@ class _Model(_Record):
     names: tuple[str, ...] | None
     numbers: _Numbers
     categories: list[_Category]
-    coefficients: list[list[float]]
+    coefficients: list[list[Coefficient]]
     notes: tuple[Note, ...]
     origin: Origin | None
+    checkpoint: CheckpointRecord | None
 
 
 def save_model(model: FittedModel, path: str | os.PathLike[str]) -> None:
@@ -123,6 +129,12 @@ def _label(value: Any) -> Label:
     return value
 
 
+def _labels(classes: Any) -> list[Label]:
+    return [
+        _label(label) for label in (classes.astype(str) if classes.dtype.kind == "M" else classes)
+    ]
+
+
 def _to_record(model: FittedModel) -> _Model:
     encoding, schema, classes = model.encoding, model.encoding.schema, model.classes
     settings = {name: getattr(model.settings, name) for name in _Settings.__struct_fields__}
@@ -141,10 +153,7 @@ def _to_record(model: FittedModel) -> _Model:
         version=VERSION,
         written_by=f"logitfold {__version__}",
         settings=_Settings(**settings),
-        classes=[
-            _label(label)
-            for label in (classes.astype(str) if classes.dtype.kind == "M" else classes)
-        ],
+        classes=_labels(classes),
         class_type="str" if classes.dtype.kind == "U" else str(classes.dtype),
         C="inf" if math.isinf(model.C) else model.C,
         threshold=model.threshold,
@@ -160,6 +169,7 @@ def _to_record(model: FittedModel) -> _Model:
         coefficients=model.coefs.tolist(),
         notes=model.notes,
         origin=model.origin,
+        checkpoint=None if model.checkpoint is None else CheckpointRecord.of(model.checkpoint),
     )
 
 
@@ -171,6 +181,7 @@ def _from_record(record: _Model) -> FittedModel:
     settings = Settings(**fields)
     encoding = _encoding(record, settings.fit_intercept)
     classes = np.array(record.classes, record.class_type)
+    _check(_labels(classes) == record.classes, f"the classes are not of type {record.class_type}")
     _check(len(set(classes.tolist())) == len(classes), "a class is listed twice")
     rows = 1 if len(classes) == 2 else len(classes)
     lengths = [len(row) for row in record.coefficients]
@@ -180,8 +191,15 @@ def _from_record(record: _Model) -> FittedModel:
     coefs, lows, highs = map(
         np.array, (record.coefficients, record.numbers.lows, record.numbers.highs)
     )
-    model = settings, encoding, classes, coefs, float(record.C), lows, highs, record.notes
-    return FittedModel(*model, threshold=record.threshold, origin=record.origin)
+    parts = settings, encoding, classes, coefs, float(record.C), lows, highs, record.notes
+    model = FittedModel(*parts, threshold=record.threshold, origin=record.origin)
+    _check(
+        (record.checkpoint is None) == (settings.steps is None),
+        "a checkpoint must come with the gradient trainer's settings",
+    )
+    if record.checkpoint is None:
+        return model
+    return replace(model, checkpoint=record.checkpoint.checkpoint(model))
 
 
 def _encoding(record: _Model, intercept: bool) -> Encoding:

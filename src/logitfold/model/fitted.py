@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from logitfold.arrays import Floats, Ints
+from logitfold.arrays import Bools, Floats, Ints, frozen
 from logitfold.design.encoding import Encoding
 from logitfold.design.matrix import Design
 from logitfold.model.checkpoint import Checkpoint
 from logitfold.model.history import History
 from logitfold.model.origin import Origin
+from logitfold.model.plain_scores import score_plainly
 from logitfold.model.settings import Settings
 from logitfold.model.surprises import Expectations, expectations_of
 from logitfold.notes import Note
@@ -20,7 +21,8 @@ from logitfold.solve.loss import log_softmax, softmax
 from logitfold.tables.columns import Columns, Source
 from logitfold.threads import using_threads
 
-_SMALL_TABLE = 1 << 14  # values: not worth a thread
+SMALL_TABLE = 1 << 14  # values: not worth a thread
+_FEW_TERMS = 1 << 12  # past this many products, BLAS scores several classes more quickly
 _MODEST_OFFSET = 100  # ranges from zero: subtracting such a centre gains no accuracy
 
 
@@ -63,7 +65,7 @@ class FittedModel:
 
     def probabilities(self, columns: Source) -> tuple[Floats, list[Note]]:
         """Rows by classes, with notes on what the model had not seen in training."""
-        return self.apply(columns, _to_probabilities)
+        return self.apply(columns, to_probabilities)
 
     def decide(self, probabilities: Floats) -> Ints:
         """The place of each row's predicted class."""
@@ -76,7 +78,7 @@ class FittedModel:
     ) -> tuple[Floats, list[Note]]:
         """Score rows, and pass the scores (classes by rows) through `finish`."""
         work = partial(self._apply_to_block, finish)
-        if isinstance(columns, Columns) and columns.stored_values <= _SMALL_TABLE:
+        if isinstance(columns, Columns) and columns.stored_values <= SMALL_TABLE:
             values, surprises = work(columns)
         else:
             values, surprises, first = np.empty((len(columns), len(self.classes))), None, 0
@@ -87,9 +89,33 @@ class FittedModel:
                         surprises = found if surprises is None else surprises + found
         return values, [] if surprises is None else self._expectations.report(columns, surprises)
 
+    def apply_plainly(self, X: Any, finish: Callable[[Floats], Floats]) -> Floats | None:
+        """The same for a block's worth of numbers that need no note and no filling; else None."""
+        if self._plain is None or type(X) is not np.ndarray or X.dtype.kind not in "fiu":
+            return None
+        limits, coefs = self._plain
+        if X.shape[1:] != limits.shape[1:] or (len(coefs) > 1 and X.size * len(coefs) > _FEW_TERMS):
+            return None
+        scores = np.zeros((len(self.classes), len(X)))
+        if not score_plainly(frozen(X), limits, coefs, scores):
+            return None
+        return np.ascontiguousarray(finish(scores).T)
+
+    @cached_property
+    def _plain(self) -> tuple[Floats, Floats] | None:
+        encoding, expected = self.encoding, self._expectations
+        if encoding.gap_levels or self.present is not None:
+            return None
+        coefs = np.zeros((len(self.coefs), encoding.numbers + 1))
+        coefs[:, :-1] = self.coefs[:, : encoding.numbers]
+        coefs[:, -1] = self.coefs[:, -1] if encoding.intercept else 0.0
+        return np.array([encoding.centres, expected.floors, expected.ceilings]), coefs
+
     def _apply_to_block(
         self, finish: Callable[[Floats], Floats], columns: Columns
     ) -> tuple[Floats, Ints | None]:
+        if (plain := self.apply_plainly(columns.numbers, finish)) is not None:
+            return plain, None
         has_gaps, surprises = self._expectations.check(columns)
         if surprises is not None and surprises[-1].any():  # values that will be refused
             return np.zeros((len(columns), len(self.classes))), surprises
@@ -122,7 +148,7 @@ class FittedModel:
         return replace(self, encoding=replace(self.encoding, centres=centres), coefs=coefs)
 
 
-def _to_probabilities(scores: Floats) -> Floats:
+def to_probabilities(scores: Floats) -> Floats:
     softmax(scores)
     return scores
 
@@ -147,6 +173,9 @@ def model_on_design(
     empty = summary.lows > summary.highs
     lows, highs = np.where(empty, 0.0, summary.lows), np.where(empty, 0.0, summary.highs)
     model = FittedModel(settings, encoding, classes, coefs, float(C), lows, highs)
-    # Columns that need no centre can be scored where they lie, without a copy.
-    distant = np.abs(encoding.centres) > _MODEST_OFFSET * (highs - lows)
-    return model.recentred(encoding.centres * distant)
+    return model.recentred(encoding.centres * is_distant(encoding.centres, lows, highs))
+
+
+def is_distant(centres: Floats, lows: Floats, highs: Floats) -> Bools:
+    """Which columns need their centre. The others can be scored where they lie, without a copy."""
+    return np.abs(centres) > _MODEST_OFFSET * (highs - lows)

@@ -26,14 +26,17 @@ def recipe(name: str, **overrides: Any) -> Settings:
     """A recipe's settings. `overrides` are fields of `Settings` or of `Steps`."""
     require(name in [*RECIPES], "The trainer", name, f"one of {listed(RECIPES)}")
     settings = RECIPES[name]
-    known = arguments_of(settings)
-    if unknown := overrides.keys() - {*known, "l1_ratio"}:
+    check_names(overrides, {**arguments_of(settings), "l1_ratio": 0.0})
+    own = {f.name: overrides.pop(f.name) for f in fields(Steps) if f.name in overrides}
+    return replace(settings, steps=replace(settings.steps or Steps(), **own), **overrides)
+
+
+def check_names(overrides: dict[str, Any], known: dict[str, Any]) -> None:
+    if unknown := overrides.keys() - known.keys():
         raise LogitfoldError(
             f"A gradient trainer has no setting {listed(sorted(unknown))}. "
             f"Choose from {listed(known, len(known))}."
         )
-    own = {f.name: overrides.pop(f.name) for f in fields(Steps) if f.name in overrides}
-    return replace(settings, steps=replace(settings.steps or Steps(), **own), **overrides)
 
 
 def arguments_of(settings: Settings) -> dict[str, Any]:

@@ -16,7 +16,7 @@ Schedule = Literal["adaptive", "constant", "annealed"]
 
 _SMALLEST_C = 1e-100
 _MOST_EPOCHS = 1_000_000_000
-_USUAL_STEPS = {"adaptive": 4.0, "constant": 0.01, "annealed": 0.01}
+_USUAL_STEPS = {"adaptive": 2.5, "constant": 0.01, "annealed": 0.01}
 _USUAL_VISITS = 1_000_000
 
 

@@ -1,9 +1,27 @@
-"""Fitting by gradient steps."""
+"""Fitting by gradient steps: a whole table at once, or more rows for a model that has some."""
+
+from dataclasses import replace
+from typing import Any
 
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel
+from logitfold.model.online import OnlineTrainer
 from logitfold.model.settings import Settings
+from logitfold.model.step_review import review, review_epochs
+from logitfold.model.trainer import Trainer
+from logitfold.tables.lazy import require_memory
 
 
 def train_by_steps(settings: Settings, dataset: Dataset) -> FittedModel:
-    raise NotImplementedError
+    require_memory(dataset.columns, "Training by gradient steps")
+    trainer = Trainer(settings, dataset.classes)
+    sample = trainer.learn(dataset, trainer.steps.epochs_for(len(dataset)), tracks_loss=False)
+    notes = review(trainer, sample) or review_epochs(trainer, sample)
+    return trainer.model(tuple(notes), sample.losses)
+
+
+def update(model: FittedModel, X: Any, y: Any, sample_weight: Any = None) -> FittedModel:
+    """The model after one more epoch, on new rows. Its notes are those of this update."""
+    trainer = OnlineTrainer.resuming(model, model.settings)
+    notes = trainer.learn_chunk(X, y, sample_weight)
+    return replace(trainer.current(), notes=tuple(notes))
