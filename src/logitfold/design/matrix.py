@@ -125,7 +125,7 @@ def _moments(summary: Summary, missing: str) -> Moments:
 
 def _needs_shift(source: Source, summary: Summary, moments: Moments) -> bool:
     """A large array near zero is used as it is, which saves a copy of each block in every pass."""
-    if not isinstance(source, Columns) or source.numbers.size <= _LARGE_VALUES:
+    if isinstance(source, Columns) and source.numbers.size <= _LARGE_VALUES:
         return True
     deviations = np.sqrt(moments.spreads[0] / summary.total)
     return bool((np.abs(summary.centres) > _MODEST_OFFSET * deviations).any())

@@ -58,7 +58,7 @@ class TrainingSets:
 
     moments: Moments
     unseen: Bools
-    """Fits by terms: the term is 0 in every training row."""
+    """Fits by terms: a number or level that is 0 in every training row, and so has no effect."""
     inaccurate: Bools
     """A column is far from the table's centre in this training set, so it needs its own design."""
     thin: Bools
@@ -78,7 +78,9 @@ def describe_training_sets(design: Design, weightings: Weightings) -> TrainingSe
     inaccurate = (moments.spreads < CANCELLED * squares[:, :count]) & varies
     thin = squares < _THIN_SHARE * design.squares * (totals / design.summary.total)
     moments = replace(moments, spreads=moments.spreads * varies)
-    return TrainingSets(moments, squares == 0, inaccurate.any(axis=1), thin.any(axis=1))
+    unseen = squares == 0
+    unseen[:, count : count + len(gapped)] = False  # a gap still has to take the mean
+    return TrainingSets(moments, unseen, inaccurate.any(axis=1), thin.any(axis=1))
 
 
 def _weighted_sums(

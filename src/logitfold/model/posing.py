@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from logitfold.arrays import Floats
-from logitfold.design.matrix import build_design
+from logitfold.design.matrix import Design, build_design
 from logitfold.design.penalty import ridge_penalty
 from logitfold.design.weightings import (
     TrainingSets,
@@ -13,6 +13,7 @@ from logitfold.design.weightings import (
     describe_training_sets,
     whole_table,
 )
+from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
 from logitfold.model.settings import Settings
 from logitfold.solve.problem import Problem
@@ -20,6 +21,7 @@ from logitfold.tables.labels import find_class
 
 # With a penalty this weak, a direction that a fold has lost is too flat for gradients to reveal.
 _WEAK_PENALTY = 1e3
+_DISTANT = 1e5  # deviations from zero
 
 
 def pose(settings: Settings, dataset: Dataset) -> Problem:
@@ -27,6 +29,8 @@ def pose(settings: Settings, dataset: Dataset) -> Problem:
     design = build_design(
         dataset.columns, dataset.weights, settings.missing, settings.fit_intercept
     )
+    if not settings.fit_intercept:
+        _refuse_distant_columns(design)
     totals = dataset.class_totals()[:, None]
     penalty = ridge_penalty(design.encoding, design.moments, settings.standardize)
     weights, delicate = (
@@ -36,6 +40,18 @@ def pose(settings: Settings, dataset: Dataset) -> Problem:
     return Problem(
         design, dataset.labels, whole_table(dataset.weights), weights, totals, penalty, delicate
     )
+
+
+def _refuse_distant_columns(design: Design) -> None:
+    """Without an intercept nothing is centred, and rounding would swamp such a column's spread."""
+    means, deviations = np.abs(design.moments.means[0]), np.sqrt(design.moments.variances[0])
+    if (distant := (means > _DISTANT * deviations) & ~design.summary.is_constant).any():
+        index = int(distant.argmax())
+        raise LogitfoldError(
+            f'Column "{design.source.schema.number_name(index)}" varies by only '
+            f"{deviations[index]:.3g} about {means[index]:.6g}, which is too little for a model "
+            "with no intercept. Subtract a constant from the column, or fit an intercept."
+        )
 
 
 def pose_resamples(

@@ -82,8 +82,8 @@ class Expectations:
 
 
 def expectations_of(encoding: Encoding, lows: Floats, highs: Floats, missing: str) -> Expectations:
-    """A value is far out when it is further from the training range than that range is wide."""
-    room = np.where(highs > lows, highs - lows, np.inf)
+    """A value is far out when it is beyond the training range by twice that range's width."""
+    room = np.where(highs > lows, 2 * (highs - lows), np.inf)
     floors, ceilings = (
         np.maximum(lows - room, -LARGEST_VALUE),
         np.minimum(highs + room, LARGEST_VALUE),

@@ -92,10 +92,10 @@ class _Anchor:
         inverse = factorise(fit.curvature + strength * penalty).inverse()
         step = inverse @ (penalty @ coefs) * (self.strength - strength)
         moved = coefs + step
-        shrunk = strength * np.vdot(inverse, penalty)
+        shrunk = strength * abs(np.vdot(inverse, penalty))
         parameters = contrasts * (width - problem.design.encoding.intercept) - shrunk
         scale = self.share * strength
-        quadratic = scale * (moved @ penalty @ moved)
+        quadratic = scale * abs(moved @ penalty @ moved)
         # A change in curvature matters only through what the penalty shrinks and the step moves.
         exposure = min(1.0, shrunk / max(parameters, 1e-6))
         exposure += 2 * np.sqrt(scale * abs(step @ penalty @ step) / (quadratic + FLOOR))

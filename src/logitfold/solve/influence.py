@@ -129,8 +129,14 @@ class Removal:
         return scores_of(self.block, self.full.coefs)
 
     @cached_property
+    def _chances(self) -> tuple[Floats, Floats]:
+        chances = probabilities_of(self.scores)
+        # Adding up the other classes keeps the digits that subtracting from 1 would lose.
+        return chances[1:].T, chances.T @ (1 - np.eye(len(chances))[:, 1:])
+
+    @property
     def probabilities(self) -> Floats:
-        return probabilities_of(self.scores)[1:].T
+        return self._chances[0]
 
     @cached_property
     def loss_weights(self) -> Floats:
@@ -138,9 +144,10 @@ class Removal:
 
     @cached_property
     def curvatures(self) -> Floats:
-        chances = self.probabilities
+        chances, complements = self._chances
+        same = np.eye(chances.shape[1], dtype=bool)
         weighted = (self.loss_weights[:, None] * chances)[:, :, None]
-        return weighted * (np.eye(chances.shape[1]) - chances[:, None, :])
+        return weighted * np.where(same, complements[:, None, :], -chances[:, None, :])
 
     @cached_property
     def gains(self) -> Floats:
@@ -200,7 +207,7 @@ class Removal:
     def _step(self) -> tuple[Floats, Floats, Floats]:
         full, (contrasts, width) = self.full, self.full.coefs.shape
         hits = self.labels[:, None] == np.arange(1, contrasts + 1)
-        forces = self.loss_weights[:, None] * (self.probabilities - hits)
+        forces = self.loss_weights[:, None] * np.where(hits, -self._chances[1], self.probabilities)
         own = _combine(forces, self.couplings)
         if count := full.moving_terms:
             coefs = full.coefs[None]

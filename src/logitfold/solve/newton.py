@@ -1,4 +1,4 @@
-"""Damped Newton's method for one fit. It stops on the change in the log-odds, which has no units."""
+"""Damped Newton's method for one fit. It stops on the change in log-odds, which has no units."""
 
 from functools import partial
 from typing import NamedTuple
