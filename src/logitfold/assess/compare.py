@@ -14,9 +14,10 @@ from logitfold.assess.evaluate import (
     runner_for,
 )
 from logitfold.assess.evaluation import Evaluation, Repeats
+from logitfold.assess.learners import require_offered, settings_of
 from logitfold.assess.paired import Difference, Key, difference
 from logitfold.assess.runs import Runner
-from logitfold.assess.splits import Method, Source, as_methods
+from logitfold.assess.splits import Method, Source, as_methods, source_of
 from logitfold.assess.verdict import Finding, methods_finding, models_finding
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
@@ -115,11 +116,17 @@ def compare(
     how many seeds of k-fold to try when judging it against leave-one-out: by default 10 on small
     tables, 5 on middling ones and no extra on large ones. 1 turns the extra runs off.
     """
-    source = Source(X, groups, test[0] if isinstance(test, tuple | list) and test else None)
-    entries = {
-        name: (model, *prepare(model, X, y, sample_weight, groups, test, test_weight, test_groups))
-        for name, model in _by_name(models).items()
-    }
+    source, models = source_of(X, groups, test), _by_name(models)
+    for model in models.values():
+        require_offered(model, cv, X, source.test_X)
+    entries, prepared = {}, {}
+    for name, model in models.items():
+        # Models that read the columns in the same way share one reading of the table.
+        settings = settings_of(model)
+        if (key := settings and repr(settings.categorical)) not in prepared:
+            arguments = X, y, sample_weight, groups, test, test_weight, test_groups
+            prepared[key] = prepare(model, *arguments)
+        entries[name] = (model, *prepared[key])
     plan = Plan(cv, repeats, positive, threshold, random_state, draws, seeds)
     return _compared(entries, source, plan)
 
@@ -132,7 +139,10 @@ def compare_dataset(
     `options` are the fields of `Plan`.
     """
     entries = {name: (model, dataset, test) for name, model in _by_name(models).items()}
-    return _compared(entries, None, Plan(**options))
+    plan = Plan(**options)
+    for model, *_ in entries.values():
+        require_offered(model, plan.cv, dataset.columns)
+    return _compared(entries, None, plan)
 
 
 def _by_name(models: Any) -> dict[str, Any]:

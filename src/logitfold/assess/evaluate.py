@@ -10,11 +10,11 @@ import numpy as np
 
 from logitfold.assess.cautions import shared_groups, table_notes
 from logitfold.assess.evaluation import Evaluation
-from logitfold.assess.learners import learner_for, settings_of
+from logitfold.assess.learners import learner_for, require_offered, settings_of
 from logitfold.assess.losses import Rule
 from logitfold.assess.runs import Runner
 from logitfold.assess.scores import Scores
-from logitfold.assess.splits import Method, Source, as_method, row_count
+from logitfold.assess.splits import Method, Source, as_method, row_count, source_of
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset, as_dataset, as_test_dataset
 from logitfold.model.settings import require
@@ -59,8 +59,9 @@ def evaluate(
     random_state : the seed of the folds and of the bootstrap.
     draws : the number of bootstrap draws.
     """
+    source = source_of(X, groups, test)
+    require_offered(model, cv if test is None else None, X, source.test_X)
     dataset, test_set = prepare(model, X, y, sample_weight, groups, test, test_weight, test_groups)
-    source = Source(X, groups, None if test is None else test[0])
     runner = runner_for(model, dataset, source, positive, threshold, random_state)
     return evaluation_of(runner, as_method(cv), repeats, draws, test_set)
 
@@ -78,6 +79,7 @@ def evaluate_dataset(
     draws: int = DRAWS,
 ) -> Evaluation:
     """`evaluate`, for one of our models or its `Settings`, on data that is already checked."""
+    require_offered(model, cv if test is None else None, dataset.columns)
     runner = runner_for(model, dataset, None, positive, threshold, random_state)
     return evaluation_of(runner, as_method(cv), repeats, draws, test)
 

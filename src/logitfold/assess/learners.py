@@ -9,6 +9,8 @@ from logitfold.model import resample
 from logitfold.model.dataset import Dataset
 from logitfold.model.resample import Draws, HeldOut
 from logitfold.model.settings import Settings
+from logitfold.tables.columns import subset
+from logitfold.tables.lazy import require_memory
 
 
 class Learner(Protocol):
@@ -73,7 +75,7 @@ class OwnLearner:
 
     def split(self, train: Ints | None, test: Ints | None) -> HeldOut:
         training = self.dataset if train is None else self.dataset.take(train)
-        columns = self.dataset.columns if test is None else self.dataset.columns.take(test)
+        columns = self.dataset.columns if test is None else subset(self.dataset.columns, test)
         return resample.hold_out_test(self.settings, training, columns)
 
     def test(self, test: Dataset) -> HeldOut:
@@ -91,6 +93,20 @@ def settings_of(model: Any) -> Settings | None:
     if type(model).__module__.startswith("logitfold.") and hasattr(model, "settings"):
         return model.settings()
     return None
+
+
+def require_offered(model: Any, cv: Any, table: Any, test: Any = None) -> None:
+    """Refuse what a lazy table does not allow, before any pass over it."""
+    if (settings := settings_of(model)) is None:
+        for each in (table, test):
+            require_memory(each, "Evaluating another library's estimator")
+    elif settings.steps is not None:
+        require_memory(table, "Training by gradient steps")
+    elif settings.l1_ratio > 0:
+        require_memory(table, "The lasso")
+    for method in cv if isinstance(cv, tuple | list) else [cv]:
+        if isinstance(method, str) and method.lower() == "bootstrap":
+            require_memory(table, "The bootstrap")
 
 
 def learner_for(model: Any, dataset: Dataset, source: Source | None) -> Learner:

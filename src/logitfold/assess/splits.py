@@ -12,6 +12,7 @@ import numpy as np
 from logitfold.arrays import Ints
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
+from logitfold.tables.lazy import is_lazy
 
 _NAMES = {"loo": "loo", "leave-one-out": "loo", "bootstrap": "bootstrap"}
 
@@ -34,6 +35,10 @@ class Source:
     X: Any
     groups: Any = None
     test_X: Any = None
+
+
+def source_of(X: Any, groups: Any, test: Any) -> Source:
+    return Source(X, groups, test[0] if isinstance(test, tuple | list) and test else None)
 
 
 Method: TypeAlias = Any  # a fold count, "loo", "bootstrap", a splitter or a list of index pairs
@@ -118,6 +123,8 @@ def _run(splitter: Any, dataset: Dataset, source: Source | None, repeat: int) ->
     splitter = copy.deepcopy(splitter)
     if isinstance(getattr(splitter, "random_state", None), Integral):
         splitter.random_state += repeat
+    if source and (is_lazy(source.X) or is_lazy(source.groups)):
+        source = None  # a splitter needs only the number of rows, the labels and the groups
     X = source.X if source else np.empty((dataset.input_rows, 0))
     groups = None if dataset.groups is None else in_input_order(dataset, dataset.groups, -1)
     if source and dataset.kept is None:

@@ -13,7 +13,7 @@ from logitfold.tables.chunks import Chunk, chunks_of, first_row, read_chunk
 from logitfold.tables.large_files import parquet_errors, row_count, scan_parquet
 from logitfold.tables.layout import Expected, Kinds, Layout, ReadOptions, Table
 from logitfold.tables.names import check_width, renaming_notes, unique_names
-from logitfold.tables.pieces import Piece, rows_per_piece
+from logitfold.tables.pieces import Piece, read_slice, rows_per_piece
 from logitfold.tables.read import TableFile
 from logitfold.tables.source import Source
 
@@ -123,7 +123,7 @@ class ParquetFile:
         places = {name: place for place, name in enumerate(layout.names)}
         with parquet_errors(layout.name):
             query = scan_parquet(path, self.has_keys).select(pl.nth([places[n] for n in names]))
-            frame = query.slice(first, count).collect()
+            frame = read_slice(query.slice(first, count))
         frame.columns = names
         layout = replace(layout, names=tuple(names), notes=())
         table = Table(frame, layout, np.arange(first + 1, first + 1 + frame.height))

@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 PIECE_VALUES = 1 << 22
 _LEAST_ROWS = 64
+_LEAST_COLUMNS, _MOST_TURNS = 12, 8
 _READ_AHEAD = 4
 _KIND_SAMPLE = 1000
 _MOST_SLICED_FILES = 100  # each slice reads the footer of every file before it
@@ -204,7 +205,20 @@ def _is_sliceable(query: Any) -> bool:
 
 
 def _read_slice(carry: Sequence[str], query: Any) -> Piece:
-    return _piece(carry, query.collect())
+    return _piece(carry, read_slice(query))
+
+
+def read_slice(query: Any) -> Any:
+    """Collect some rows of Parquet.
+
+    Polars fetches whole row groups, which can be gigabytes, so the columns are read in a few turns.
+    """
+    import polars as pl
+
+    width = len(query.collect_schema())
+    step = max(_LEAST_COLUMNS, -(-width // _MOST_TURNS))
+    turns = (range(first, min(first + step, width)) for first in range(0, width, step))
+    return pl.DataFrame([each for turn in turns for each in query.select(pl.nth(turn)).collect()])
 
 
 def _of_dask(X: Any, carry: Sequence[str]) -> Pieces:
