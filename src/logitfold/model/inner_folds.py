@@ -42,7 +42,7 @@ def _solve_roughly(problem: Problem, start: Floats) -> Floats:
 def choose_by_folds(
     settings: Settings, dataset: Dataset, whole: Problem, solver: BatchSolver = _solve_roughly
 ) -> float:
-    """Weaken the penalty by half decades until the held-out log loss has twice failed to improve."""
+    """Weaken the penalty by half decades until the held-out loss has twice failed to improve."""
     folds = inner_folds(settings, dataset)
     weightings = Weightings(dataset.weights, folds, 1 - np.eye(folds.max() + 1))
     usable = np.flatnonzero(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from logitfold.arrays import Bools, Floats
 from logitfold.design.standardised import combine, scaling_of
-from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel, model_on_design
 from logitfold.model.inner_folds import LEAST_GAIN, inner_folds
@@ -18,6 +18,7 @@ from logitfold.solve.lasso import Lasso
 from logitfold.solve.loss import log_softmax
 from logitfold.solve.problem import Problem
 from logitfold.tables.columns import Columns
+from logitfold.tables.lazy import require_memory
 from logitfold.threads import in_parallel
 
 _ERROR = 1e-8  # in the log-odds
@@ -39,21 +40,18 @@ def train_lasso(settings: Settings, dataset: Dataset, problem: Problem) -> Fitte
     return model_on_design(settings, problem.design, dataset.classes, coefs, C)
 
 
-def require_memory(dataset: Dataset) -> Columns:
-    if not isinstance(dataset.columns, Columns):
-        raise LogitfoldError(
-            "The lasso and the elastic net need the table in memory, and this one is read in "
-            "batches. Load it, or a sample of it, into memory; or use ridge (l1_ratio=0)."
-        )
-    return dataset.columns
+def in_memory(dataset: Dataset) -> Columns:
+    require_memory(dataset.columns, "The lasso")
+    return cast(Columns, dataset.columns)
 
 
 class LassoFit:
     """The fit to one training set, which follows C along the path."""
 
     def __init__(self, settings: Settings, dataset: Dataset, problem: Problem) -> None:
+        columns = in_memory(dataset)
         self.scaling = scaling_of(problem.design, settings.standardize)
-        terms = self.scaling.terms(require_memory(dataset))
+        terms = self.scaling.terms(columns)
         weights = problem.weigher()(*problem.row_vectors)
         self.solver = Lasso(
             terms, dataset.labels, weights, settings.fit_intercept, settings.l1_ratio
@@ -101,7 +99,7 @@ def held_out_losses(
 ) -> Iterator[float]:
     """The inner folds' mean log loss at each C. Nothing, if every fold would lose a class."""
     numbers = inner_folds(settings, dataset)
-    large = require_memory(dataset).stored_values > _THREADED_VALUES
+    large = in_memory(dataset).stored_values > _THREADED_VALUES
     spread = in_parallel if large else map
     masks = [numbers == fold for fold in range(numbers.max() + 1)]
     masks = [
@@ -119,7 +117,7 @@ class _Fold:
     """An inner training set with its own preprocessing, and the rows that it holds out."""
 
     def __init__(self, settings: Settings, dataset: Dataset, whole: LassoFit, held: Bools) -> None:
-        training, rows = dataset.reweighted(~held), np.flatnonzero(held)
+        training, rows = dataset.reweighted(1.0 - held), np.flatnonzero(held)
         self.fit = LassoFit(settings, training, pose(settings, training))
         self.terms = self.fit.scaling.terms(dataset.columns.take(rows))
         self.labels, self.weights = dataset.labels[rows], whole.solver.weights[rows]

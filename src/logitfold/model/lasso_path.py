@@ -9,7 +9,7 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
-from logitfold.model.lasso import LassoFit, choose_C, held_out_losses, require_memory
+from logitfold.model.lasso import LassoFit, choose_C, held_out_losses, in_memory
 from logitfold.model.posing import pose
 from logitfold.model.settings import Settings, require
 from logitfold.progress import tracked
@@ -47,7 +47,7 @@ def lasso_path(
     """Fit each of `Cs`: values of C, or how many to take from the empty model onwards."""
     has_path = settings.l1_ratio > 0 and settings.steps is None
     require(has_path, "l1_ratio", settings.l1_ratio, "above 0 for a lasso path")
-    require_memory(dataset)
+    in_memory(dataset)
     dataset = dataset.compacted()
     with using_threads(settings.n_jobs):
         problem = pose(settings, dataset)
@@ -55,10 +55,8 @@ def lasso_path(
         chosen = None if settings.C == "auto" else float(settings.C)
         if chosen is None and held_out:
             chosen = choose_C(settings, dataset, fit)
-        grid, count = (
-            _grid(fit, _POINTS if Cs is None else Cs, chosen),
-            encoding.width - encoding.intercept,
-        )
+        grid = _grid(fit, _POINTS if Cs is None else Cs, chosen)
+        count = encoding.width - encoding.intercept
         coefs = np.empty((len(grid), len(fit.solver.coefs), count))
         for point in tracked("Lasso path", range(len(grid)), len(grid)):
             coefs[point] = fit.at(grid[point], _ERROR)[:, :count]
@@ -76,7 +74,7 @@ def _grid(fit: LassoFit, Cs: Sequence[float] | Floats | int, chosen: float | Non
         _refuse_huge(fit, int(Cs))
         # With more terms than rows, the weakest penalties only interpolate.
         is_wide = np.count_nonzero(fit.scaling.factors) > len(fit.solver.labels)
-        last = fit.first_C * 10 ** (fit.decades - 2 * is_wide)
+        last = fit.first_C * 10 ** (fit.decades - (2 if is_wide else 0))
         if chosen is not None and np.isfinite(chosen):
             last = max(last, 3 * chosen)
         return np.geomspace(fit.first_C, last, int(Cs))

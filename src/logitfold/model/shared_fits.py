@@ -11,12 +11,15 @@ from logitfold.model.dataset import Dataset
 from logitfold.model.posing import pose, pose_resamples
 from logitfold.model.ridge import solve
 from logitfold.model.settings import Settings
+from logitfold.model.wide import is_wide
+from logitfold.solve.conjugate import minimise_freely
 from logitfold.solve.minimise import minimise
 from logitfold.solve.newton import Fit, newton
 from logitfold.solve.problem import Problem
 from logitfold.solve.redundancy import pinned, unseen_directions
 
 _BATCH_VALUES = 1 << 22  # of the Hessians that a batch holds at once
+_WIDE_BATCH_VALUES = 1 << 22  # of each array of scores or coefficients
 _ROUGH = 1e-3
 
 
@@ -34,9 +37,13 @@ class SharedFits:
     whole: Problem
     """At the settings' C, or at C = 1 when that is to be chosen."""
     fit: Fit
+    """That of a wide problem has no curvature."""
 
     @property
     def batch_size(self) -> int:
+        if is_wide(self.whole):
+            each = max(self.whole.size, len(self.dataset) * self.whole.shape[0])
+            return int(np.clip(_WIDE_BATCH_VALUES // each, 2, 64))
         return int(np.clip(_BATCH_VALUES // self.whole.size**2, 10, 256))
 
     def solve(self, weightings: Weightings, distinct_rows: bool = False) -> Batch:
@@ -48,30 +55,48 @@ class SharedFits:
         coefs, C = np.repeat(self.fit.coefs[None], count, axis=0), np.full(count, np.nan)
         if not len(usable := np.flatnonzero(solved)):
             return Batch(coefs, C, solved)
-        problem, guide = problem.select(usable), self.fit.curvature / self.whole.totals[0]
-        if distinct_rows and settings.C == "auto":
-            once = self.solve(
-                replace(weightings, counts=np.minimum(weightings.counts[:, usable], 1))
-            )
-            C[usable] = np.where(once.solved, once.C, 1.0)
-            fits = minimise(problem.at(C[usable]), once.coefs)
-            solved[usable] = once.solved
-        else:
-            C[usable], fits = solve(settings, problem, coefs[usable], guide)
-        coefs[usable] = [fit.coefs for fit in fits]
-        solved[usable] &= [fit.converged for fit in fits]
+        coefs[usable], C[usable], solved[usable] = self._minimise(
+            problem.select(usable), distinct_rows
+        )
         if not settings.unpenalised:  # exactly 0, however large the held-out value that it meets
             coefs *= ~sets.unseen[:, None, :]
         return Batch(coefs, C, solved)
 
+    def _minimise(self, problem: Problem, distinct_rows: bool) -> Batch:
+        settings, starts = self.settings, np.repeat(self.fit.coefs[None], len(problem), axis=0)
+        if is_wide(self.whole):
+            C = np.full(len(problem), settings.C)
+            coefs, converged = minimise_freely(problem.at(C), starts)
+            return Batch(coefs, C, converged)
+        solved = np.ones(len(problem), bool)
+        if distinct_rows and settings.C == "auto":
+            weightings = problem.weightings
+            once = self.solve(replace(weightings, counts=np.minimum(weightings.counts, 1)))
+            C, solved = np.where(once.solved, once.C, 1.0), once.solved
+            fits = minimise(problem.at(C), once.coefs)
+        else:
+            C, fits = solve(settings, problem, starts, self.fit.curvature / self.whole.totals[0])
+        converged = np.array([fit.converged for fit in fits])
+        return Batch(np.array([fit.coefs for fit in fits]), C, solved & converged)
 
-def share_fits(settings: Settings, dataset: Dataset) -> SharedFits | None:
-    """Prepare for resampling, or return `None` where each resample has to be fitted alone."""
+
+def shared_problem(settings: Settings, dataset: Dataset) -> Problem | None:
+    """The whole table's problem, or `None` where each resample has to be fitted alone."""
     if settings.steps is not None or (settings.l1_ratio > 0 and not settings.unpenalised):
         return None
     if (settings.C == "auto" and dataset.groups is not None) or not dataset.class_totals().all():
         return None
-    whole = pose(settings, dataset)
+    return pose(settings, dataset)
+
+
+def share_fits(
+    settings: Settings, dataset: Dataset, whole: Problem | None = None
+) -> SharedFits | None:
+    """Prepare for resampling, or return `None` where each resample has to be fitted alone."""
+    if not (whole := whole or shared_problem(settings, dataset)):
+        return None
+    if is_wide(whole):
+        return _share_wide_fits(settings, dataset, whole)
     if settings.unpenalised:
         whole = pinned(whole, unseen_directions(whole))
     elif settings.C != "auto":
@@ -80,3 +105,13 @@ def share_fits(settings: Settings, dataset: Dataset) -> SharedFits | None:
     if fit.converged and fit.staleness > 0.1:  # an exact Hessian saves passes for every resample
         fit = newton(whole, fit.coefs, 0.1)
     return SharedFits(settings, dataset, whole, fit) if fit.converged else None
+
+
+def _share_wide_fits(settings: Settings, dataset: Dataset, whole: Problem) -> SharedFits | None:
+    # Which rule chooses C depends on each training set's own size, so each chooses for itself.
+    if settings.C == "auto" or settings.unpenalised:
+        return None
+    whole = whole.at(settings.C)
+    (coefs,), (converged,) = minimise_freely(whole, error=100 * _ROUGH)
+    fit = Fit(coefs, True, np.empty((0, 0)), np.inf)
+    return SharedFits(settings, dataset, whole, fit) if converged else None

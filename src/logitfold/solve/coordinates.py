@@ -4,9 +4,11 @@ No Gram matrix is made: each update moves the rows' scores directly. Every few s
 extrapolation jumps along the directions in which correlated terms make descent crawl.
 """
 
+from functools import partial
+
 import numpy as np
 
-from logitfold.arrays import Floats, Ints, frozen
+from logitfold.arrays import Floats, Ints
 from logitfold.compiled import compiled
 from logitfold.design.standardised import Terms, combine
 from logitfold.solve.active_set import ENTRY
@@ -34,12 +36,7 @@ class SweptModel:
         """Coefficients near the minimum of the model and the penalties, given for each one."""
         target, means = coefs.copy(), np.zeros(len(self.weights) * self.coupled)
         self.state[..., 1] = 0.0
-        fixed = (
-            self.terms,
-            self.places,
-            frozen(self.chances),
-            *map(frozen, (gradient, lasso, ridge)),
-        )
+        sweep = partial(_sweep, self.terms, self.places, self.chances, gradient, lasso, ridge)
         enough = None
 
         def value(point: Floats, moves: Floats) -> float:
@@ -49,8 +46,8 @@ class SweptModel:
 
         for _ in range(_MOST_ROUNDS):
             trail = [target.copy()]
-            for sweep in range(_MEMORY):
-                moved = _sweep(*fixed, sweep == 0, self.diagonal, target, self.state, means)
+            for count in range(_MEMORY):
+                moved = sweep(count == 0, self.diagonal, target, self.state, means)
                 enough = _FORCING**2 * moved if enough is None else enough
                 if moved <= enough:
                     return target

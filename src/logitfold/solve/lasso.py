@@ -128,8 +128,8 @@ class Lasso:
             if share * reach > _SMALL_MOVE:
                 change = self._loss(scores) - self._loss(self._scores)
             else:
-                change = share * (np.vdot(residuals, own) + np.vdot(self._residuals, own)) / 2
-            change += (
+                change = share * float(np.vdot(residuals, own) + np.vdot(self._residuals, own)) / 2
+            change += float(
                 lasso @ (abs(moved) - abs(coefs)) + share * (ridge * step) @ (moved + coefs) / 2
             )
             if change <= 0 or share * size <= max(error, 1e-5):  # too small to judge
