@@ -1,11 +1,11 @@
 """`logitfold evaluate`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from logitfold.assess.compare import Comparison, compare_dataset
 from logitfold.cli import console
-from logitfold.cli.models import checked_threshold, is_teaching, models_to_compare
+from logitfold.cli.models import DEFAULT_MODEL, checked_threshold, is_teaching, models_to_compare
 from logitfold.cli.options import (
     DataOptions,
     ModelOptions,
@@ -56,11 +56,13 @@ def evaluate(
             console.show_json(study.to_dict() | comparison.to_dict(), outcome.notes)
             return
         subject = evaluated_model(models, comparison, model.trainer)
+        asked_for = [name for name in models if name != DEFAULT_MODEL]
+        is_one_lesson = is_teaching(model) and scoring.repeats == len(asked_for) == 1
         parts = [
             facts([*study.facts(), ("Model", subject)]),
             terminal_results.estimates(comparison),
-            terminal_results.repeats(comparison),
-            terminal_results.folds(comparison) if details or is_teaching(model) else "",
+            terminal_results.repeats(comparison, [*models] if details else asked_for),
+            terminal_results.folds(comparison) if details or is_one_lesson else "",
             terminal_results.details(comparison) if details else "",
             terminal_results.verdict(comparison, in_full=details),
         ]
@@ -111,7 +113,15 @@ def compared(
         draws=scoring.draws,
         seeds=seeds,
     )
-    return Outcome(comparison, (*study.notes, *comparison.notes, *notes))
+    return Outcome(comparison, (*study.notes, *_without_echoes(comparison.notes), *notes))
+
+
+def _without_echoes(notes: Iterable[Note]) -> Iterable[Note]:
+    """Each fit finds the same unscaled columns, in an order and with figures of its own."""
+    firsts: dict[object, Note] = {}
+    for note in notes:
+        firsts.setdefault(note.code if note.code == "unscaled" else note, note)
+    return firsts.values()
 
 
 def default_folds(study: Study) -> int:

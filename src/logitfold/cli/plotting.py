@@ -81,7 +81,9 @@ def plot_held_out(
         outcome = compared(study, models, methods, scoring, seeds=1)
         result = outcome.comparison
         if kind == "epochs":
-            runs = {each.steps.epochs: result[name] for name, each in models.items() if each.steps}
+            stepped = {name: each.steps for name, each in models.items() if each.steps}
+            rows = len(study.dataset)
+            runs = {steps.epochs_for(rows): result[name] for name, steps in stepped.items()}
             reference = result[DEFAULT_MODEL] if DEFAULT_MODEL in models else None
             axes = plot.epochs(runs, reference=reference)
         else:

@@ -16,6 +16,8 @@ _OPTIONS = {name: "--" + name.replace("_", "-") for name in _SAME_NAME.split()} 
 _PHRASES = {
     "Name that class with positive": "Name that class with --positive",
     "The trainer must": "--trainer must",
+    "Give C a finite value, or use odds_ratios": "Give --C a finite value, or use logitfold odds",
+    "or solve exactly with LogitClassifier": "or solve exactly, with no --trainer",
     "infinity for no penalty": "inf for no penalty",
     "or give them one group": "or give them one group with --group",
 }
@@ -28,11 +30,13 @@ _PYTHON = re.compile(
     rf"|(?<![\w./-])(?P<compound>{'|'.join(name for name in _OPTIONS if '_' in name)})(?![\w/])"
     rf"|(?P<phrase>{'|'.join(_PHRASES)})"
 )
+# A message that gave both spellings now gives one of them twice.
+_TWICE = re.compile(r"(--[\w-]+(?: \w+)?)(?:, or \1\b| \(\1\))")
 
 
 def in_options(message: str) -> str:
     """`missing="zero"` as `--missing zero`, and so on."""
-    return _PYTHON.sub(_reworded, message)
+    return _TWICE.sub(r"\1", _PYTHON.sub(_reworded, message))
 
 
 def _reworded(match: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from logitfold.cli import console
 from logitfold.cli.options import RunningOptions
 from logitfold.errors import LogitfoldError, LogitfoldWarning
 from logitfold.notes import Note
+from logitfold.tables.large_files import is_large
 from logitfold.threads import using_threads
 
 
@@ -22,8 +23,6 @@ class Workplace:
         """Whether a file is to be read in batches, and never held whole."""
         if self.client is not None or self.stream is not None:
             return self.client is not None or bool(self.stream)
-        from logitfold.tables.large import is_large
-
         return is_large(path)
 
 
@@ -34,6 +33,8 @@ def working(running: RunningOptions) -> Iterator[Workplace]:
         raise LogitfoldError("--jobs must be a number of threads, or -1 for every core, not 0.")
     if running.scheduler is not None and running.stream is False:
         raise LogitfoldError("--scheduler always streams the file. Remove --no-stream.")
+    if running.scheduler is not None and not running.scheduler.strip():
+        raise LogitfoldError("--scheduler is empty. Give an address, such as tcp://host:8786.")
     with ExitStack() as stack:
         client = None
         if running.scheduler is not None:

@@ -1,7 +1,9 @@
 """How a file was read, and what was made of its columns, for the terminal."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,13 +54,13 @@ def column_facts(read: Inspection | SparseTable, dataset: "Dataset") -> list[Fac
         by_role[schema.kind(position)].append(clipped(schema.name(position)))
     used = [
         f"{counted(len(names), role, role.replace('y', 'ie') + 's')} "
-        f"({some_of(names, _ROOM // len(by_role) - 10)})"
+        f"({_names(names, _ROOM // len(by_role) - 10)})"
         for role, names in by_role.items()
     ]
     by_reason = defaultdict(list)
     for column in read.left_out:
         by_reason[_why(column)].append(clipped(column.name))
-    left_out = [f"{some_of(names, _ROOM // 3)} ({why})" for why, names in by_reason.items()]
+    left_out = [f"{_names(names, _ROOM // 3)} ({why})" for why, names in by_reason.items()]
     return [("Used", "; ".join(used)), ("Left out", "; ".join(left_out))]
 
 
@@ -74,9 +76,10 @@ def inspection_page(read: Inspection | SparseTable) -> str:
         counts = read.labels.drop_nulls().value_counts().sort(read.labels.name).rows()
         labels = some_of([f"{quoted(label)} {count:,}" for label, count in counts], _ROOM)
         return facts([("File", f"{read.name}: {read}"), ("Target", f"label: {labels}")])
+    left_out = {column.name for column in read.left_out}
     rows = [["", "column", "role", "gaps", "values"]]
     for number, column in enumerate(read.columns, start=1):
-        role = column.role if column not in read.left_out else f"left out: {_why(column, True)}"
+        role = column.role if column.name not in left_out else f"left out: {_why(column, True)}"
         gaps = f"{column.gaps:,}" if column.gaps else ""
         rows.append([str(number), clipped(column.name, WIDTH // 2), role, gaps, column.summary])
     likely = read.likely_targets if read.target is None else ()
@@ -84,6 +87,16 @@ def inspection_page(read: Inspection | SparseTable) -> str:
     return page(
         [paragraph(f"{read.layout.name}: {read.layout}"), table(rows, (0, 3)), paragraph(advice)]
     )
+
+
+def _names(names: list[str], room: int) -> str:
+    """The names that fit. Those of a file with no header shorten to ranges: c2, c7-c15."""
+    if not all(re.fullmatch("c[0-9]+", name) for name in names):
+        return some_of(names, room)
+    by_run = groupby(enumerate(names), lambda pair: int(pair[1][1:]) - pair[0])
+    runs = [[name for _, name in run] for _, run in by_run]
+    ranges = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)
+    return ranges if len(ranges) <= room else some_of(names, room)
 
 
 def _why(column: ColumnRole, briefly: bool = False) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from logitfold.arrays import Floats
 from logitfold.model.fitted import FittedModel
 from logitfold.model.settings import Settings
 from logitfold.notes import counted
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 
 _MOST_TERMS = 25
 _MOST_CLASSES = 6
+_STEPS = {
+    "adaptive": "adaptive step {:g}",
+    "constant": "step {:g}",
+    "annealed": "step falling to {:g}",
+}
 _ORDERS = {
     "shuffled": "reshuffled each epoch",
     "given": "in the file's order",
@@ -52,20 +58,22 @@ def coefficients(model: FittedModel) -> str:
         return f"Pass --json to see the coefficients of all {len(slopes):,} classes."
     present = np.flatnonzero(slopes.any(axis=0))
     classes = [clipped(label, 16) for label in model.classes.tolist()]
+    # The textbooks print their weights to eight places, and students check every one.
+    form = " .8f" if model.settings.steps and model.settings.unpenalised else " .5g"
+
+    def shown(values: Floats) -> list[str]:
+        return [format(value, form) for value in values]
+
     rows = [["term", *(["coefficient"] if len(slopes) == 1 else classes)]]
     if model.encoding.intercept:
-        rows.append(["(intercept)", *map(_number, model.intercepts)])
-    rows += [[clipped(names[t], 36), *map(_number, slopes[:, t])] for t in present[:_MOST_TERMS]]
+        rows.append(["(intercept)", *shown(model.intercepts)])
+    rows += [[clipped(names[t], 36), *shown(slopes[:, t])] for t in present[:_MOST_TERMS]]
     ending = []
     if (more := len(present) - _MOST_TERMS) > 0:
         ending.append(f"Pass --json to see the other {counted(more, 'term')}.")
     if zeros := len(names) - len(present):
         ending.append(f"{zeros:,} of {counted(len(names), 'term')} got a coefficient of 0.")
     return page([table(rows), " ".join(ending)])
-
-
-def _number(value: float) -> str:
-    return f"{value: .9g}"
 
 
 def _given_C(settings: Settings) -> str:
@@ -92,7 +100,7 @@ def _described(
     how = [
         f"{trainer or 'gradient'} trainer",
         counted(epochs[0], "epoch") if len(epochs) == 1 and epochs[0] else "",
-        f"{steps.schedule} step {steps.step_size:g}",
+        _STEPS[steps.schedule].format(steps.step_size),
         "all rows at once" if steps.batch_size == "all" else f"rows {_ORDERS[steps.order]}",
     ]
     return f"{', '.join(filter(None, how))}; {text}"

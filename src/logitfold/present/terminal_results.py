@@ -1,7 +1,7 @@
 """A comparison of models and methods, for the terminal."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from logitfold.assess.compare import Comparison
 from logitfold.assess.evaluation import Evaluation
@@ -33,11 +33,11 @@ def estimates(comparison: Comparison) -> str:
     return table(rows)
 
 
-def repeats(comparison: Comparison) -> str:
+def repeats(comparison: Comparison, models: Sequence[str]) -> str:
     """Each run's error, with their mean and spread, wherever the seed made a difference."""
     rows = []
     for method in comparison.methods:
-        found = {model: comparison[model, method].repeats["error"] for model in comparison.models}
+        found = {model: comparison[model, method].repeats["error"] for model in models}
         varied = {model: runs for model, runs in found.items() if runs.lowest < runs.highest}
         for model, runs in varied.items():
             label = method if len(found) == 1 else f"  {model}"
@@ -48,7 +48,8 @@ def repeats(comparison: Comparison) -> str:
     count = len(next(iter(comparison.evaluations.values())).runs)
     if not rows:
         return f"All {count:,} runs gave the same error." * (count > 1)
-    return table([["", "mean", "sd", f"error in each of {count:,} runs (%)"], *rows], (1, 2))
+    title = models[0] if len(models) == 1 < len(comparison.models) else ""
+    return table([[title, "mean", "sd", f"error in each of {count:,} runs (%)"], *rows], (1, 2))
 
 
 def folds(comparison: Comparison) -> str:
@@ -64,7 +65,7 @@ def folds(comparison: Comparison) -> str:
             rows += [["", "", line] for line in rest]
     if not any(row[2] for row in rows):
         return ""
-    title = "first run" if len(result.runs) > 1 else ""
+    title = "first run" if len(_foremost(comparison).runs) > 1 else ""
     if len(comparison.models) > 1:
         title = title or comparison.models[0]
     return table([[title, "accuracy", "in each fold (%)"], *rows], (1,))
