@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from logitfold.estimators.gradient import GradientClassifier, textbook
     from logitfold.estimators.loading import load
     from logitfold.estimators.logit import LogitClassifier
+    from logitfold.estimators.path import path
     from logitfold.infer.odds import OddsRatios, odds_ratios
+    from logitfold.model.lasso_path import LassoPath
     from logitfold.present.report import report
     from logitfold.tables.inspection import Inspection, inspect_table
     from logitfold.tables.read import read_table
@@ -26,6 +28,7 @@ __all__ = [
     "Evaluation",
     "GradientClassifier",
     "Inspection",
+    "LassoPath",
     "LogitClassifier",
     "LogitfoldError",
     "LogitfoldWarning",
@@ -37,6 +40,7 @@ __all__ = [
     "inspect_table",
     "load",
     "odds_ratios",
+    "path",
     "plot",
     "read_table",
     "report",
@@ -49,6 +53,7 @@ _HOMES = {
     "Evaluation": "assess.evaluation",
     "GradientClassifier": "estimators.gradient",
     "Inspection": "tables.inspection",
+    "LassoPath": "model.lasso_path",
     "LogitClassifier": "estimators.logit",
     "OddsRatios": "infer.odds",
     "compare": "assess.compare",
@@ -56,6 +61,7 @@ _HOMES = {
     "inspect_table": "tables.inspection",
     "load": "estimators.loading",
     "odds_ratios": "infer.odds",
+    "path": "estimators.path",
     "read_table": "tables.read",
     "report": "present.report",
     "textbook": "estimators.gradient",

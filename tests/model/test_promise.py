@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 
 # A long run: LOGITFOLD_CASES=2000 pytest tests/model/test_promise.py -k awkward
 CASES = int(os.environ.get("LOGITFOLD_CASES", 30))
-ONCE_WRONG = [39, 43, 100, 143]
+ONCE_WRONG = [39, 43, 100, 143, 234, 275]
 
 
 class Terms(TransformerMixin, BaseEstimator):

@@ -22,6 +22,7 @@ from logitfold.tables.rows import joined
 
 _TILE_VALUES = 1 << 17
 _SOLE_WITNESS = 1e-6  # a row that leaves less than this share of some curvature behind
+_PENALTY_SHARE = 0.75  # a larger change in the penalty leaves H a misleading preconditioner
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,8 @@ class Removal:
     @cached_property
     def awkward(self) -> Bools:
         """Rows that hold nearly all of a column's spread, or of the curvature in some direction."""
-        return self._preprocessing[1] | ~(self.growth < 1 / _SOLE_WITNESS)
+        reshapes_penalty = self.penalty_changes > _PENALTY_SHARE
+        return self._preprocessing[1] | reshapes_penalty | ~(self.growth < 1 / _SOLE_WITNESS)
 
     @cached_property
     def penalty_changes(self) -> Floats:
