@@ -1,0 +1,92 @@
+"""The gradient trainers."""
+
+import numpy as np
+from harness import Row, check_agreement, median_seconds, once, workload
+from peers import installed
+from samples import generated, public, public_path
+from sklearn.datasets import load_wine
+from sklearn.linear_model import SGDClassifier
+from sklearn.metrics import log_loss
+
+import logitfold as lf
+
+
+@workload("Five shuffled epochs, 200,000 x 20", 2, 4)
+def epochs():
+    X, y = generated(200_000, 20)
+    ours = lf.GradientClassifier(epochs=5)
+    peer = SGDClassifier("log_loss", alpha=1 / len(y), max_iter=5, tol=None, random_state=0)
+    seconds, peer_seconds = (median_seconds(lambda m=m: m.fit(X, y)) for m in (ours, peer))
+    losses = [log_loss(y, model.predict_proba(X)) for model in (ours, peer)]
+    assert losses[0] <= losses[1] * 1.001
+    return Row(
+        seconds, "SGDClassifier", peer_seconds, "log loss {:.4f} against {:.4f}".format(*losses)
+    )
+
+
+@workload("partial_fit of one row, against River", 0, 1, peer="River")
+@workload("partial_fit of one row", 20, peer="SGDClassifier")
+def one_row(peer):
+    X, y = generated(500, 20)
+    rows = [(X[[row]], y[[row]]) for row in range(len(y))]
+
+    def each_row(learn, rows):
+        return median_seconds(lambda: [learn(*row) for row in rows]) / len(rows)
+
+    seconds = each_row(lf.GradientClassifier().partial_fit(X, y).partial_fit, rows)
+    if peer == "River" and (river := installed("river.linear_model")):
+        records = [
+            (dict(enumerate(row)), bool(label)) for row, label in zip(X.tolist(), y, strict=True)
+        ]
+        return Row(seconds, peer, each_row(river.LogisticRegression().learn_one, records))
+    return Row(
+        seconds,
+        "SGDClassifier",
+        each_row(SGDClassifier("log_loss").partial_fit(X, y).partial_fit, rows),
+    )
+
+
+def plain_loop(X, y, weights, orders, step):
+    """Stochastic gradient ascent as a student writes it."""
+    for epoch, order in enumerate(orders):
+        for place, row in enumerate(order):
+            error = y[row] - 1 / (1 + np.exp(-(X[row] @ weights)))
+            weights = weights + step(epoch, place) * error * X[row]
+    return weights
+
+
+def check_plain_loop():
+    table = np.loadtxt(public_path("testSet.txt"))
+    X, y = table[:, :2], table[:, 2]
+    model = lf.textbook("stochastic").fit(X, y)
+    plain = plain_loop(np.c_[X, np.ones(100)], y, np.ones(3), [range(100)], lambda *_: 0.01)
+    check_agreement([*model.coef_[0], *model.intercept_], plain, 1e-7)
+
+
+@workload("Study 1: horse colic, ten runs of 500 epochs", 100, 500)
+def horse_colic():
+    check_plain_loop()
+    (X, y), test = public("horse colic"), np.loadtxt(public_path("horseColicTest.txt"))
+    model = lf.textbook("annealed", epochs=500, fit_intercept=False)
+    held = test[:, :-1], test[:, -1].astype(int)
+    seconds = median_seconds(lambda: lf.evaluate(model, X, y, test=held, repeats=10).error)
+    rng = np.random.default_rng(0)
+    orders = [rng.permutation(len(y)) for _ in range(500)]
+    run = median_seconds(
+        lambda: plain_loop(X, y, np.ones(21), orders, lambda e, i: 4 / (1 + e + i) + 0.01)
+    )
+    return Row(seconds, "NumPy loop", 10 * run)
+
+
+@workload("Study 2: wine, 10-fold and leave-one-out", 100, 500)
+def wine():
+    check_plain_loop()
+    X, y = load_wine(return_X_y=True)
+    X, y, model = X[y < 2], y[y < 2], lf.textbook("online")
+    seconds = median_seconds(lambda: [lf.evaluate(model, X, y, cv=cv).error for cv in (10, "loo")])
+    terms, order = np.c_[X, np.ones(len(y))], np.random.default_rng(0).permutation(len(y))
+    runs = [
+        once(lambda: plain_loop(terms, y, np.zeros(14), [order[1:]] * 100, lambda *_: 0.05))[0]
+        for _ in range(20)
+    ]
+    return Row(seconds, "NumPy loop", np.median(runs) * (len(y) + 9))
