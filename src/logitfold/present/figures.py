@@ -53,7 +53,7 @@ def _picture(
 
 def curves(result: Evaluation) -> Section:
     if not (labels := event_classes(result)):
-        return Section(["The scored rows lack the event or have nothing else, so there are none."])
+        return Section(["Curves need scored rows of the event and of another class."])
     size = (3.9, 3.9 + held_out_plots.legend_height(len(labels)))
     plots = {
         "ROC curve": (
@@ -108,7 +108,10 @@ def odds(settings: Settings | None, dataset: Dataset, result: Evaluation) -> Sec
     ]:
         notes.append(f"Reference levels: {', '.join(levels)}.")
     if len(table) < total:
-        notes.append(f"These are the {len(table)} of {total:,} terms with the smallest p.")
+        notes.append(
+            f"Shown are {len(table)} of {total:,} terms: those with the smallest p, less the "
+            "unclear levels of large categories. Among many terms, some stand out by chance."
+        )
     notes += [note.message for note in ratios.notes if note not in dataset.notes]
     draw = partial(forest.odds, ratios, most=_MOST_TERMS)
     picture = _picture("Odds ratios", draw, (4.7, forest.forest_height(len(table))))
@@ -152,7 +155,7 @@ def penalty(settings: Settings | None, dataset: Dataset, result: Evaluation) -> 
         return Section(sentences)
     try:
         if settings.l1_ratio:
-            draw, size = partial(penalty_plots.path, settings, dataset), (4.7, 5.0)
+            draw, size = partial(penalty_plots.path, settings, dataset), (4.7, 5.6)
         else:
             fitted = fit_model(settings, dataset)
             draw, size = partial(penalty_plots.choice_of_C, fitted, dataset), (4.7, 3.2)

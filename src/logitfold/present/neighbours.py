@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitfold.arrays import Floats, spread
+from logitfold.arrays import Floats, Ints, spread
 from logitfold.assess.losses import weighted_mean
 from logitfold.errors import ConvergenceError
 from logitfold.model.dataset import Dataset
@@ -12,6 +12,7 @@ from logitfold.model.inner_folds import inner_folds
 from logitfold.model.resample import hold_out_folds
 from logitfold.model.settings import Settings
 from logitfold.progress import listening, tracked
+from logitfold.tables.lazy import is_lazy
 
 _FACTORS = 10 ** np.arange(-2, 2.1, 0.5)
 _MOST_ROWS = 50_000
@@ -29,9 +30,10 @@ class Neighbours:
 
 def neighbours_of(settings: Settings, dataset: Dataset, C: float) -> Neighbours:
     """Cross-validate two decades either side of `C`, on a sample of a large table."""
-    if len(dataset) > _MOST_ROWS:
+    if len(dataset) > _MOST_ROWS or is_lazy(dataset.columns):
         # The best C describes the size of the coefficients, so it changes little with the rows.
-        dataset = dataset.take(spread(len(dataset), _MOST_ROWS))
+        rows = spread(len(dataset), _MOST_ROWS)
+        dataset = replace(dataset.take(rows), columns=dataset.columns.take(rows))
     folds, grid, losses = inner_folds(settings, dataset), C * _FACTORS, []
     for each in tracked("Trying other C", grid.tolist(), len(grid)):
         with listening(None):
@@ -39,7 +41,7 @@ def neighbours_of(settings: Settings, dataset: Dataset, C: float) -> Neighbours:
     return Neighbours(grid, np.array(losses), int(folds.max()) + 1, len(dataset))
 
 
-def _held_out_loss(settings: Settings, dataset: Dataset, folds: np.ndarray) -> float:
+def _held_out_loss(settings: Settings, dataset: Dataset, folds: Ints) -> float:
     try:
         logs = hold_out_folds(settings, dataset, folds).log_probabilities
     except ConvergenceError:  # the penalty is too weak for this table: a gap in the curve

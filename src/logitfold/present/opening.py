@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from logitfold.assess.compare import Comparison
 from logitfold.assess.evaluation import Evaluation
 from logitfold.assess.intervals import Estimate
 from logitfold.assess.losses import METRICS, TITLES
 from logitfold.assess.rendering import shown
+from logitfold.model.settings import Settings
 from logitfold.present.subjects import first_evaluation, method_title
 
 
@@ -36,15 +38,20 @@ class Estimates:
     remarks: list[str]
 
 
+def model_title(model: Any, settings: Settings | None) -> str:
+    """What kind of model the page is about."""
+    if settings is None:
+        return type(model).__name__
+    kind = {0.0: "ridge", 1.0: "lasso"}.get(settings.l1_ratio, "elastic-net")
+    kind = "unpenalised" if settings.unpenalised else kind
+    return f"{kind} logistic regression" + " by gradient steps" * (settings.steps is not None)
+
+
 def verdict(comparison: Comparison) -> Verdict:
     result = first_evaluation(comparison)
     name = f'"{comparison.models[0]}"' if len(comparison.models) > 1 else "The model"
-    sentences = [
-        _error_sentence(comparison[comparison.models[0], each])
-        for each in dict.fromkeys(
-            m for m in comparison.methods if m in (comparison.methods[0], "test")
-        )
-    ]
+    methods = dict.fromkeys(m for m in comparison.methods if m in (comparison.methods[0], "test"))
+    sentences = [_error_sentence(comparison[comparison.models[0], method]) for method in methods]
     cards = [
         (_heading(metric), _figure(metric, getattr(result, metric)), _baseline(result, metric))
         for metric in ("error", "log_loss", "auc")
@@ -56,16 +63,16 @@ def verdict(comparison: Comparison) -> Verdict:
 def _standing(result: Evaluation) -> str:
     """Where the baseline lies against the model's intervals."""
     error, baseline = (result.balanced or result).error, result.baseline
-    if error.high < baseline.error.value:
-        return "clearly makes fewer mistakes than a model with no predictors"
-    if result.auc.low > 0.5 or result.log_loss.high < baseline.log_loss.value:
-        mistakes = (
-            "makes more" if error.low > baseline.error.value else "does not clearly make fewer"
-        )
-        return f"finds a real pattern, but {mistakes} mistakes than a model with no predictors"
-    if error.low > baseline.error.value:
-        return "makes more mistakes than a model with no predictors"
-    return "is not clearly better than a model with no predictors"
+    is_worse = error.low > baseline.error.value
+    # Error alone is a coarse measure, which luck moves more easily than the probabilities.
+    if not (result.auc.low > 0.5 or result.log_loss.high < baseline.log_loss.value):
+        standing = "makes more mistakes" if is_worse else "is not clearly better"
+    elif error.high < baseline.error.value:
+        standing = "clearly makes fewer mistakes"
+    else:
+        mistakes = "makes more" if is_worse else "does not clearly make fewer"
+        standing = f"seems to find a pattern, but {mistakes} mistakes"
+    return f"{standing} than a model with no predictors"
 
 
 def _error_sentence(result: Evaluation) -> str:

@@ -22,8 +22,16 @@ if TYPE_CHECKING:
     from logitfold.tables.inspection import Inspection
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "matplotlib")
-_DOUBTS = {"dominant-column", "copies", "shared-rows", "shared-groups", "repeated-identifier"}
-_DOUBTS |= {"split-overlap", "split-groups"}
+# Notes that could undo the verdict, and so are repeated beside it.
+_DOUBTS = {
+    "dominant-column",
+    "copies",
+    "shared-rows",
+    "shared-groups",
+    "repeated-identifier",
+    "split-overlap",
+    "split-groups",
+}
 
 
 def report(
@@ -40,6 +48,8 @@ def report(
     positive: Any = None,
     threshold: float = 0.5,
     random_state: int | None = 0,
+    test_groups: Any = None,
+    test_weight: Any = None,
     title: str | None = None,
 ) -> Comparison:
     """Evaluate a model, write the result to `path` as one HTML page, and return the comparison.
@@ -50,10 +60,11 @@ def report(
     options = {"cv": cv, "repeats": repeats, "positive": positive, "threshold": threshold}
     options["random_state"] = fixed_seed(random_state)
     tables = {"groups": groups, "sample_weight": sample_weight, "test": test}
+    tables |= {"test_weight": test_weight, "test_groups": test_groups}
     with replacing(path) as scratch:  # entered first, so that a bad path is refused before the work
         comparison = compare(model, X, y, **options, **tables)
         subject = _first(model)
-        dataset, test_set = prepare(subject, X, y, sample_weight, groups, test, None, None)
+        dataset, test_set = prepare(subject, X, y, **tables)
         arguments = [repr(model), "X", "y", repr(os.path.basename(path))]
         arguments += [f"{name}={name}" for name, given in tables.items() if given is not None]
         arguments += [f"{name}={_written(name, given)}" for name, given in options.items()]
@@ -107,7 +118,7 @@ def _page(
     target: str | None,
 ) -> bytes:
     settings, result = settings_of(model), first_evaluation(comparison)
-    is_test = result.method == "test" and test is not None
+    scored = test if result.method == "test" and test is not None else dataset
     found = (*(inspection.notes if inspection else ()), *notes, *comparison.notes)
     distinct = list({note.message: note for note in found}.values())
     environment = Environment(
@@ -121,6 +132,7 @@ def _page(
         title=title or f"How well the model predicts {target or 'the class'}",
         source=os.path.basename(inspection.layout.name) if inspection else None,
         size=counted(len(dataset), "row"),
+        model=opening.model_title(model, settings),
         method=method_title(result),
         verdict=opening.verdict(comparison),
         doubts=[note for note in distinct if note.code in _DOUBTS],
@@ -130,9 +142,7 @@ def _page(
         decisions=decisions.decisions(result),
         odds=figures.odds(settings, dataset, result),
         penalty=figures.penalty(settings, dataset, result),
-        worst=rows.worst_rows(result, test, None)
-        if is_test and test
-        else rows.worst_rows(result, dataset, inspection),
+        worst=rows.worst_rows(result, scored, inspection if scored is dataset else None),
         notes=distinct,
         command=command,
         versions={"logitfold": logitfold.__version__, "Python": platform.python_version()}

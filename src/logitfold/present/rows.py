@@ -11,7 +11,7 @@ from logitfold.assess.evaluation import Evaluation
 from logitfold.model.dataset import Dataset
 from logitfold.notes import counted
 from logitfold.present.curves import amount, commonest, held_out
-from logitfold.tables.columns import UNSEEN, Columns
+from logitfold.tables.columns import Columns
 from logitfold.tables.levels import level_text
 from logitfold.tables.records import shortened
 from logitfold.tables.roles import ColumnRole, summarise
@@ -64,7 +64,7 @@ def data_summary(
         sentence += f", of total weight {amount(totals.sum())},"
     sentence += f" and {counted(schema.width, 'predictor')}."
     if inspection:
-        sentence = f"The file has {inspection.layout}. {sentence}"
+        sentence = f"{sentence} The file was read as {inspection.layout}."
         # In a wide file, the columns that were left out are those to show.
         is_unused = np.array([not column.used for column in inspection.columns], float)
         columns = [inspection.columns[each] for each in commonest(is_unused, _MOST_COLUMNS)]
@@ -88,8 +88,11 @@ def _series(table: Columns, position: int) -> pl.Series:
     schema = table.schema
     if position in schema.levels:
         codes = table.codes[:, list(schema.levels).index(position)]
-        levels = [*schema.levels[position], "(new level)", None]  # as UNSEEN and GAP index them
-        assert levels[UNSEEN] == "(new level)"
+        levels = [
+            *schema.levels[position],
+            "(new level)",
+            None,
+        ]  # codes -2 and -1 count from the end
         return pl.Series(levels, dtype=pl.String).gather(codes)
     numbers = table.numbers[:, [np.searchsorted(schema.number_positions, position)]]
     values = pl.Series((numbers.toarray() if table.is_sparse else numbers).ravel())
@@ -115,7 +118,7 @@ def worst_rows(result: Evaluation, dataset: Dataset, inspection: "Inspection | N
     predicted = result.runs[0].rule.predict(run.log_probabilities[entries])
     taken = dataset.columns.take(rows)
     cells = [
-        [f"{number:,}" for number in numbers],
+        [*map(str, numbers)],
         [*map(_cell, result.classes[run.labels[entries]])],
         [*map(_cell, result.classes[predicted])],
         _chances(np.exp(-losses[entries])),

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
 from logitfold.arrays import Floats, Ints, spread
@@ -26,6 +27,7 @@ from logitfold.tables.levels import level_text, match_levels
 
 _MOST_POINTS = 3_000
 _LEAST_OF_A_CLASS = 30
+_ROOMY = 0.01  # of the plane: a smaller region cannot hold its name
 _TINT = 0.35  # of a class's colour, where the model is sure of it
 
 
@@ -58,20 +60,21 @@ def boundary(
     plane = score_plane(fitted, sample, pair, points)
 
     ax = canvas.prepared(ax, (6.8, 5.4), grid=False)
-    (_shade_two if len(fitted.classes) == 2 else _shade_many)(ax, fitted, plane)
+    is_pair = len(fitted.classes) == 2
+    (_shade_two if is_pair else _shade_many)(ax, fitted, plane)
     entries = _scatter(ax, points, labels, dataset.classes, fitted.classes)
-    entries.append((Line2D([], [], color=INK, linewidth=1.4), "boundary"))
+    leads = _leads(fitted, plane)
+    for lead in leads:
+        ax.contour(plane.xs, plane.ys, lead, [0], colors=INK, linewidths=1.4, zorder=3)
+    entries += [(Line2D([], [], color=INK, linewidth=1.4), "boundary")] * bool(leads)
     for axis, index in zip((ax.xaxis, ax.yaxis), pair, strict=True):
         if schema.number_positions[index] in schema.dates:
-            axis.axis_date()
+            axis.set_major_locator(locator := AutoDateLocator(maxticks=8))
+            axis.set_major_formatter(ConciseDateFormatter(locator))
     remarks = _remarks(fitted, dataset, len(rows), len(points))
+    remarks += ["The same class is predicted everywhere in view"] * (not leads)
     canvas.label(ax, names[0], names[1], "Decision boundary", "\n".join(remarks))
-    canvas.legend(
-        ax,
-        entries,
-        "below" if len(fitted.classes) == 2 else "beside",
-        ncols=1 + 2 * (len(fitted.classes) == 2),
-    )
+    canvas.legend(ax, entries, "below" if is_pair else "beside", ncols=3 if is_pair else 1)
     return ax
 
 
@@ -105,10 +108,15 @@ def _show(ax: Axes, plane: Plane, image: Floats, **options: Any) -> Any:
     )
 
 
-def _trace(ax: Axes, plane: Plane, lead: Floats) -> None:
-    """Draw the line along which `lead` is 0, if that is in view."""
-    if lead.min() < 0 < lead.max():
-        ax.contour(plane.xs, plane.ys, lead, [0], colors=INK, linewidths=1.4, zorder=3)
+def _leads(model: FittedModel, plane: Plane) -> list[Floats]:
+    """How far each class is ahead, for those whose lead falls to 0 in view."""
+    scores = plane.scores
+    if len(scores) == 2:
+        leads = [scores[1] - scores[0] - np.log(model.threshold / (1 - model.threshold))]
+    else:
+        winners, (second, best) = scores.argmax(axis=0), np.partition(scores, -2, axis=0)[-2:]
+        leads = [scores[k] - np.where(winners == k, second, best) for k in np.unique(winners)]
+    return [lead for lead in leads if lead.min() < 0 < lead.max()]
 
 
 def _shade_two(ax: Axes, model: FittedModel, plane: Plane) -> None:
@@ -118,8 +126,6 @@ def _shade_two(ax: Axes, model: FittedModel, plane: Plane) -> None:
     bar = ax.figure.colorbar(image, ax=ax, label=f'Probability of "{short(model.classes[1])}"')
     bar.ax.tick_params(labelsize="small")
     canvas.as_text([bar.ax.yaxis.label])
-    cut = np.log(model.threshold / (1 - model.threshold))
-    _trace(ax, plane, plane.scores[1] - plane.scores[0] - cut)
 
 
 def _shade_many(ax: Axes, model: FittedModel, plane: Plane) -> None:
@@ -127,9 +133,15 @@ def _shade_many(ax: Axes, model: FittedModel, plane: Plane) -> None:
     colours = np.array([to_rgb(canvas.colour(index)) for index in range(count)])
     sureness = (plane.probabilities().max(axis=0) - 1 / count) / (1 - 1 / count)
     _show(ax, plane, _tinted(colours[winners], sureness.clip(0, 1)[..., None]))
-    runner_up, best = np.partition(plane.scores, -2, axis=0)[-2:]
-    for winner in np.unique(winners):
-        _trace(ax, plane, plane.scores[winner] - np.where(winners == winner, runner_up, best))
+    if count > len(canvas.COLOURS):  # the colours repeat, so the regions need their names
+        box = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1.5}
+        for winner in np.flatnonzero(np.bincount(winners.ravel()) > _ROOMY * winners.size):
+            rows, columns = np.nonzero(winners == winner)
+            middle = plane.xs[columns].mean(), plane.ys[rows].mean()
+            name = short(model.classes[winner], 12)
+            canvas.as_text(
+                [ax.text(*middle, name, size="x-small", ha="center", va="center", bbox=box)]
+            )
 
 
 def _scatter(
@@ -139,7 +151,7 @@ def _scatter(
     places, _ = match_levels(map(level_text, classes), [*map(level_text, known)])
     sizes = np.bincount(labels, minlength=len(classes))
     named, entries = commonest(sizes, canvas.MOST_IN_LEGEND), {}
-    size, alpha = (5.5, 0.9) if len(points) <= 500 else (3.5, 0.6)
+    size, alpha = (6.5, 0.95) if len(points) <= 300 else (4.5, 0.75)
     for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
         style = len(known) + label if (place := places[label]) is None else place
         (dots,) = ax.plot(
@@ -159,13 +171,13 @@ def _remarks(model: FittedModel, dataset: Dataset, taken: int, drawn: int) -> li
     remarks, schema = [], model.encoding.schema
     if others := schema.width - 2:
         typical = "median or commonest level" if schema.levels else "median"
-        verb = "is held at its" if others == 1 else "are each held at their"
+        verb = "is held at its" if others == 1 else "are held at their"
         remarks.append(f"{counted(others, 'other column')} {verb} {typical}")
     if drawn < len(dataset):
-        reasons = ["thinned"] * (taken < len(dataset)) + ["those with gaps left out"] * (
-            drawn < taken
+        count = f"{drawn:,} of {len(dataset):,} rows"
+        remarks.append(
+            f"A sample of {count}" if taken < len(dataset) else f"The {count} that have both values"
         )
-        remarks.append(f"{drawn:,} of {len(dataset):,} rows: {', and '.join(reasons)}")
     if len(model.classes) > 2:
         remarks.append("The deeper the shade, the likelier the predicted class")
     if len(dataset.classes) > canvas.MOST_IN_LEGEND:

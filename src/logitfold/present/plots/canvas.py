@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -64,8 +65,8 @@ def stroke(index: int) -> dict[str, Any]:
 def short(value: object, most: int = 28) -> str:
     """A name or class that fits a label. The middle goes, since levels differ at the end."""
     text = level_text(value)
-    if not text.isascii() and any(ord(letter) >= 0x2E80 for letter in text):
-        most = most * 3 // 5  # East Asian characters are nearly twice as wide
+    wide = sum(east_asian_width(letter) in "WF" for letter in text[:most])
+    most = most * most // (most + wide)  # Chinese characters take two places each
     if len(text) > most:
         text = f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
     return shortened(text, most)
@@ -99,7 +100,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], place: str, **option
     if place == "beside":
         options |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     elif place == "below":
-        options |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.8}
+        options |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.4}
     else:
         options |= {"loc": place}
     # Matplotlib hides a label that starts with an underscore, so the words go in afterwards.

@@ -11,11 +11,16 @@ from logitfold.model.settings import require
 from logitfold.present.plots import canvas
 from logitfold.present.plots.canvas import BLUE, REFERENCE, short
 
+_FEW_LEVELS = 10
 _FURTHEST = np.log(1e4)  # a wider axis would squeeze every ordinary interval into a dot
 
 
 def odds(ratios: OddsRatios, *, most: int = 30, ax: Axes | None = None) -> Axes:
-    """A forest plot. Of more than `most` terms, those with the smallest p are drawn."""
+    """A forest plot.
+
+    Of more than `most` terms, those with the smallest p are drawn, and the levels of a large
+    category only if their interval leaves out 1.
+    """
     if not isinstance(ratios, OddsRatios):
         kind = type(ratios).__name__
         raise LogitfoldTypeError(f"odds takes the result of odds_ratios, not a {kind}.")
@@ -45,7 +50,7 @@ def odds(ratios: OddsRatios, *, most: int = 30, ax: Axes | None = None) -> Axes:
     canvas.as_text(ax.get_yticklabels())
     event = "Each class" if ratios.event is None else f'"{short(ratios.event, 14)}"'
     remark = f'{event} against "{short(ratios.reference_class, 14)}"'
-    remark += f"\nThe {len(table)} of {total:,} with the smallest p" * (len(table) < total)
+    remark += f"\n{len(table)} of {total:,} terms, chosen by p" * (len(table) < total)
     axis = f"Odds ratio, with {100 * ratios.level:g}% interval\n(hollow where that includes 1)"
     canvas.label(ax, axis, "", "Odds ratios", remark)
     return ax
@@ -54,7 +59,13 @@ def odds(ratios: OddsRatios, *, most: int = 30, ax: Axes | None = None) -> Axes:
 def leading_terms(ratios: OddsRatios, most: int) -> tuple[pl.DataFrame, int]:
     """The rows to show, in the table's order, and how many terms there are."""
     table = ratios.table.filter(pl.col("term") != INTERCEPT)
-    return table[np.sort(np.argsort(table["p"].to_numpy(), kind="stable")[:most])], len(table)
+    if len(table) <= most:
+        return table, len(table)
+    # The rare levels of one large category would fill the plot with intervals that say nothing.
+    is_clear = (pl.col("coef_low") > 0) | (pl.col("coef_high") < 0)
+    telling = table.filter(is_clear | (pl.col("term").n_unique().over("column") <= _FEW_LEVELS))
+    pool = telling if len(telling) else table
+    return pool[np.sort(np.argsort(pool["p"].to_numpy(), kind="stable")[:most])], len(table)
 
 
 def term_labels(table: pl.DataFrame) -> list[str]:

@@ -59,16 +59,19 @@ def calibration(result: Evaluation | Comparison, *, ax: Axes | None = None) -> A
         )
     result, labels, ax = _start(result, ax)
     entries: list[tuple[Artist, str]] = []
+    reach = 0.0
     for index, label in enumerate(labels):
         bins, style = curves.calibration_bins(run, label), canvas.stroke(index)
         (line,) = ax.plot(bins.predicted, bins.observed, marker=canvas.marker(index), ms=5, **style)
+        reach = max(reach, bins.predicted.max(), bins.high.max())
         if len(labels) == 1:
             ax.vlines(bins.predicted, bins.low, bins.high, style["color"], alpha=0.45)
         entries.append((line, _name(result, label) + ", with 95% intervals" * (len(labels) == 1)))
     entries.append((ax.plot([0, 1], [0, 1], **REFERENCE)[0], "perfect"))
     names = "Predicted probability", "Observed share"
     canvas.label(ax, *names, "Calibration", _remark(result, labels))
-    return _finish(ax, entries, labels, "upper left")
+    # A rare event's points would all lie in one corner of the whole square.
+    return _finish(ax, entries, labels, "upper left", 1.1 * reach if 0 < reach < 0.5 else 1)
 
 
 def confusion(result: Evaluation | Comparison, *, ax: Axes | None = None) -> Axes:
@@ -119,8 +122,11 @@ def legend_height(curve_count: int) -> float:
     return 0.0 if curve_count == 1 else 0.2 + 0.17 * (curve_count + 1)
 
 
-def _finish(ax: Axes, entries: list[tuple[Artist, str]], labels: list[int], place: str) -> Axes:
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+def _finish(
+    ax: Axes, entries: list[tuple[Artist, str]], labels: list[int], place: str, top: float = 1
+) -> Axes:
+    limits = (-0.02 * top, 1.02 * top)
+    ax.set(xlim=limits, ylim=limits)
     canvas.legend(ax, entries, place if len(labels) == 1 else "below")
     return ax
 

@@ -13,7 +13,7 @@ from logitfold.model.train import fit_model
 from logitfold.present.curves import commonest
 from logitfold.present.neighbours import neighbours_of
 from logitfold.present.plots import canvas
-from logitfold.present.plots.canvas import BLUE, INK, ORANGE
+from logitfold.present.plots.canvas import BLUE, GREY, INK
 from logitfold.present.subjects import dataset_of, fitted_of, line_name, own_settings
 
 _MOST_NAMED = 7
@@ -56,7 +56,7 @@ def path(
     groups: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The coefficients of a lasso or elastic net against C, with the held-out loss on the right."""
+    """The coefficients of a lasso or elastic net against C, with the held-out loss above them."""
     settings = own_settings(model)
     if not settings.l1_ratio:
         raise LogitfoldError(
@@ -71,7 +71,7 @@ def path(
     nearest = np.abs(np.log(found.C / min(found.chosen, found.C[-1]))).argmin()
     sizes = np.abs(coefs[nearest]) + 1e-9 * np.abs(coefs).max(axis=0)
     named, drawn = (commonest(sizes, most) for most in (_MOST_NAMED, _MOST_FAINT))
-    ax = canvas.prepared(ax, (6.8, 5.4))
+    ax = canvas.prepared(ax, (6.8, 5.8))
     ax.plot(found.C, coefs[:, np.setdiff1d(drawn, named)], color="#C4C9D1", linewidth=0.7)
     entries: list[tuple[Artist, str]] = []
     for index, line in enumerate(named):
@@ -79,21 +79,31 @@ def path(
         name = line_name(found.terms, dataset.classes, line, coefs.shape[1])
         entries.append((curve, canvas.short(name, 24)))
     canvas.logarithmic_x(ax)
-    right = ax.twinx()
-    right.spines[["top", "left", "bottom"]].set_visible(False)
-    right.tick_params(labelsize="small")
-    right.set_ylabel("Held-out log loss")
-    (losses,) = right.plot(found.C, found.losses, "o", color=INK, markersize=3)
-    entries += [(losses, "held-out log loss"), _mark(ax, settings, found.chosen)]
-    remark = f"{found.nonzero[nearest]:,} of {len(found.terms):,} terms are in the model at this C"
+    above = canvas.prepared(_panel_above(ax))
+    above.tick_params(which="both", bottom=False, labelbottom=False)
+    above.plot(found.C, found.losses, color=INK, linewidth=1.5)
+    _mark(above, settings, found.chosen)
+    entries.append(_mark(ax, settings, found.chosen))
+    remark = (
+        f"{found.nonzero[nearest]:,} of {len(found.terms):,} terms are in the model at the marked C"
+    )
     remark += f"\nThe {len(drawn)} largest are drawn" * bool(np.count_nonzero(sizes) > len(drawn))
-    unit = "Coefficient" + " per standard deviation" * settings.standardize
     title = "The lasso path" if settings.l1_ratio == 1 else "The elastic net's path"
-    canvas.label(ax, _C_AXIS, unit, title, remark)
-    canvas.legend(ax, entries, "below", ncols=3 if ax.bbox.width > 4.5 * ax.figure.dpi else 2)
+    canvas.label(above, "", "Held-out\nlog loss", title, remark)
+    canvas.label(ax, _C_AXIS, "Coefficient" + ", standardised" * settings.standardize)
+    canvas.legend(ax, entries, "below", ncols=3 if ax.bbox.width > 4.8 * ax.figure.dpi else 2)
     return ax
+
+
+def _panel_above(ax: Axes) -> Axes:
+    """Give the top quarter of the axes' place to a second panel with the same x axis."""
+    if (place := ax.get_subplotspec()) is None:
+        return ax.inset_axes((0, 1.06, 1, 0.33), sharex=ax)
+    grid = place.subgridspec(2, 1, height_ratios=(1, 3))
+    ax.set_subplotspec(grid[1])
+    return ax.figure.add_subplot(grid[0], sharex=ax)
 
 
 def _mark(ax: Axes, settings: Settings, C: float) -> tuple[Artist, str]:
     how = "chosen" if settings.C == "auto" else "given"
-    return ax.axvline(C, color=ORANGE, linestyle="--", linewidth=1.3), f"{how}, C = {C:.3g}"
+    return ax.axvline(C, color=GREY, linewidth=1.2), f"{how}, C = {C:.3g}"

@@ -37,10 +37,17 @@ def weights(model: Any, *, terms: Iterable[str] | None = None, ax: Axes | None =
         is_known = wanted and set(wanted) <= set(names)
         require(is_known, "terms", wanted, f"some of {listed(names, 10)}")
         lines = np.flatnonzero(np.tile(np.isin(names, wanted), values.shape[1] // len(names)))
-    ax = canvas.prepared(ax, (7.4, 4.2))
+    ax, spacing = canvas.prepared(ax, (7.4, 4.2)), max(len(values) // 4, 1)
     entries: list[tuple[Artist, str]] = []
     for index, line in enumerate(lines):
-        (drawn,) = ax.plot(history.steps, values[:, line], linewidth=1.3, **canvas.stroke(index))
+        # Dashes would hide a weight's oscillation, so only markers repeat the colours.
+        style: dict[str, Any] = {
+            "color": canvas.colour(index),
+            "marker": canvas.marker(index),
+            "ms": 5,
+        }
+        marked = slice(spacing * (index + 1) // (len(lines) + 1), None, spacing)
+        (drawn,) = ax.plot(history.steps, values[:, line], lw=1.1, markevery=marked, **style)
         name = line_name(names, fitted.classes, line, values.shape[1])
         entries.append((drawn, canvas.short(name, 32)))
     is_selection = terms is None and len(lines) < values.shape[1]
