@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from numbers import Integral
 from typing import Any, Self, cast
 
@@ -21,7 +22,8 @@ from logitfold.model.train import fit_model
 from logitfold.notes import Note, warn
 from logitfold.solve.loss import log_softmax
 from logitfold.tables.frames import conform
-from logitfold.tables.lazy import require_memory
+from logitfold.tables.lazy import is_lazy, require_memory
+from logitfold.threads import using_threads
 
 
 class NotFittedError(LogitfoldError, exceptions.NotFittedError):
@@ -76,9 +78,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if len(getattr(y, "shape", ())) == 2 or (isinstance(y, list) and np.ndim(y[:1]) == 2):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, exceptions.DataConversionWarning, stacklevel=2)
-        self.model_ = fit_model(
-            settings, as_dataset(X, y, sample_weight, groups, settings.categorical)
-        )
+        with _reading(X, settings):
+            dataset = as_dataset(X, y, sample_weight, groups, settings.categorical)
+        self.model_ = fit_model(settings, dataset)
         warn(self.model_.notes)
         return self
 
@@ -115,7 +117,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         is_small = type(X) is np.ndarray and X.size <= SMALL_TABLE
         if is_small and (values := model.apply_plainly(X, finish)) is not None:
             return values, []
-        columns, notes = conform(X, model.encoding.schema, type(self).__name__)
+        with _reading(X, model.settings):
+            columns, notes = conform(X, model.encoding.schema, type(self).__name__)
         values, surprises = model.apply(columns, finish)
         return values, notes + surprises
 
@@ -176,3 +179,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing != "error"
         return tags
+
+
+def _reading(X: Any, settings: Settings) -> AbstractContextManager[None]:
+    """Only a lazy table is read by threads."""
+    return using_threads(settings.n_jobs) if is_lazy(X) else nullcontext()

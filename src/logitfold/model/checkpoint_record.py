@@ -24,6 +24,7 @@ class CheckpointRecord(Struct, forbid_unknown_fields=True):
     means: list[Value]
     spreads: list[_Size]
     class_totals: list[_Size]
+    class_sums: list[list[_Weight]]
     counts: dict[str, _Size]
 
     @classmethod
@@ -31,16 +32,17 @@ class CheckpointRecord(Struct, forbid_unknown_fields=True):
         latest, average = state.weights.tolist()
         observed, means, spreads = state.moments[[OBSERVED, MEANS, SPREADS]].tolist()
         counts = dict(zip(COUNTS, state.counts.tolist(), strict=True))
-        return cls(latest, average, observed, means, spreads, state.class_totals.tolist(), counts)
+        by_class = state.class_totals.tolist(), state.class_sums.tolist()
+        return cls(latest, average, observed, means, spreads, *by_class, counts)
 
     def checkpoint(self, model: FittedModel) -> Checkpoint:
         """Refuses a record that does not suit the model, for the trainer checks no bounds."""
-        counts, moments = self.counts, [self.observed, self.means, self.spreads]
+        counts, moments = self.counts, [self.observed, self.spreads, self.means]
         if not (
             len(self.latest) == len(self.average) == len(model.coefs)
-            and all(len(row) == model.encoding.width for row in self.latest + self.average)
+            and {*map(len, self.latest + self.average + self.class_sums)} == {model.encoding.width}
             and all(len(part) == model.encoding.numbers for part in moments)
-            and len(self.class_totals) == len(model.classes)
+            and len(self.class_totals) == len(self.class_sums) == len(model.classes)
         ):
             raise ValueError("the checkpoint does not match the columns and classes")
         if not (
@@ -56,5 +58,6 @@ class CheckpointRecord(Struct, forbid_unknown_fields=True):
             np.array([self.latest, self.average], float),
             np.array([*moments, model.lows, model.highs], float),
             np.array(self.class_totals, float),
+            np.array(self.class_sums, float),
             np.array([counts[name] for name in COUNTS], float),
         )

@@ -17,6 +17,7 @@ from logitfold.errors import LogitfoldError
 from logitfold.files import replacing
 from logitfold.limits import MAX_CLASSES, MAX_TERMS
 from logitfold.model.checkpoint_record import CheckpointRecord, Value
+from logitfold.model.class_record import ClassType, Label, plain_label, read_classes, write_classes
 from logitfold.model.fitted import FittedModel
 from logitfold.model.origin import Origin
 from logitfold.model.settings import Missing, Settings, Steps
@@ -27,7 +28,6 @@ FORMAT = "logitfold-model"
 VERSION = 1
 _LARGEST_COEFFICIENT = 1e190  # no score can overflow
 
-Label = str | bool | int | float
 Position = Annotated[int, Meta(ge=0, le=MAX_TERMS)]
 Positive = Annotated[float, Meta(gt=0)]
 Coefficient = Annotated[float, Meta(ge=-_LARGEST_COEFFICIENT, le=_LARGEST_COEFFICIENT)]
@@ -76,9 +76,7 @@ class _Model(_Record):
     written_by: str
     settings: _Settings
     classes: Annotated[list[Label], Meta(min_length=2, max_length=MAX_CLASSES)]
-    class_type: Annotated[
-        str, Meta(pattern=r"^(object|str|bool|u?int\d+|float\d+|datetime64\[\w+\])$")
-    ]
+    class_type: ClassType
     C: Positive | Literal["inf"]
     threshold: Annotated[float, Meta(ge=0, le=1)]
     names: tuple[str, ...] | None
@@ -119,28 +117,15 @@ def _plain(value: Any) -> Any:
     return value.tolist()  # NumPy's arrays and scalars
 
 
-def _label(value: Any) -> Label:
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, Label):
-        raise LogitfoldError(
-            f"A model file cannot hold the class {value!r}, of type {type(value).__name__}. "
-            "Convert the labels to text or numbers, and fit again."
-        )
-    return value
-
-
-def _labels(classes: Any) -> list[Label]:
-    return [
-        _label(label) for label in (classes.astype(str) if classes.dtype.kind == "M" else classes)
-    ]
-
-
 def _to_record(model: FittedModel) -> _Model:
     encoding, schema, classes = model.encoding, model.encoding.schema, model.classes
     settings = {name: getattr(model.settings, name) for name in _Settings.__struct_fields__}
     settings["C"] = "inf" if model.settings.unpenalised else model.settings.C
     if isinstance(weights := settings["class_weight"], Mapping):
-        settings["class_weight"] = [(_label(label), weight) for label, weight in weights.items()]
+        settings["class_weight"] = [
+            (plain_label(label), weight) for label, weight in weights.items()
+        ]
+    labels, class_type = write_classes(classes)
     numbers = {
         "centres": encoding.centres,
         "fills": encoding.fills,
@@ -153,8 +138,8 @@ def _to_record(model: FittedModel) -> _Model:
         version=VERSION,
         written_by=f"logitfold {__version__}",
         settings=_Settings(**settings),
-        classes=_labels(classes),
-        class_type="str" if classes.dtype.kind == "U" else str(classes.dtype),
+        classes=labels,
+        class_type=class_type,
         C="inf" if math.isinf(model.C) else model.C,
         threshold=model.threshold,
         names=schema.names,
@@ -180,9 +165,7 @@ def _from_record(record: _Model) -> FittedModel:
         fields["class_weight"] = dict(fields["class_weight"])
     settings = Settings(**fields)
     encoding = _encoding(record, settings.fit_intercept)
-    classes = np.array(record.classes, record.class_type)
-    _check(_labels(classes) == record.classes, f"the classes are not of type {record.class_type}")
-    _check(len(set(classes.tolist())) == len(classes), "a class is listed twice")
+    classes = read_classes(record.classes, record.class_type)
     rows = 1 if len(classes) == 2 else len(classes)
     lengths = [len(row) for row in record.coefficients]
     _check(

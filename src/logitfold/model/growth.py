@@ -1,7 +1,6 @@
 """New rows for a model that is still learning, and the terms that they add to it."""
 
 from dataclasses import replace
-from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +12,9 @@ from logitfold.model.dataset import Dataset
 from logitfold.model.settings import Settings
 from logitfold.notes import Note, counted, listed
 from logitfold.tables.columns import GAP, Columns, Schema
-from logitfold.tables.frames import _match_columns, _Table, as_columns, conform, sorted_levels
+from logitfold.tables.frames import as_columns, conform_in_memory, sorted_levels, with_own_levels
 from logitfold.tables.labels import check_weights, encode_labels, find_class
-from logitfold.tables.levels import level_text
-from logitfold.tables.series import factorise
 
-_MODEL = "GradientClassifier"
 _LONG_RUN = 5  # fewer rows of one class are no sign of sorting
 
 
@@ -27,16 +23,23 @@ def as_chunk(
 ) -> Dataset:
     """The rows that have a label and a weight. `schema` and `classes` are the model's, if any."""
     notes = []
-    columns = as_columns(X, settings.categorical) if schema is None else _conformed(X, schema)
+    if schema is None:
+        columns = cast(Columns, as_columns(X, settings.categorical))
+    elif schema.levels:
+        columns = with_own_levels(X, schema)
+    else:
+        columns = conform_in_memory(X, schema, "GradientClassifier")[0]
     labels, classes = _labels(y, len(columns), classes)
     weights = check_weights(sample_weight, len(columns))
     if unlabelled := int((labels == GAP).sum()):
         notes.append(Note("unlabelled", f"Left out {counted(unlabelled, 'row')} with no label."))
     used = labels != GAP if weights is None else (labels != GAP) & (weights > 0)
-    chunk = Dataset(columns, labels, classes, weights)
     if not used.all():
-        chunk = chunk.take(rows := np.flatnonzero(used))
-        chunk = replace(chunk, columns=_without_idle_levels(columns.take(rows), schema))
+        columns = columns.take(np.flatnonzero(used)).without_unused_levels()
+        labels, weights = labels[used], None if weights is None else weights[used]
+    if schema is not None and schema.levels:
+        columns = _with_levels_of(schema, columns)
+    chunk = Dataset(columns, labels, classes, weights)
     if len(chunk) >= _LONG_RUN and np.count_nonzero(chunk.class_totals()) == 1:
         message = (
             f'A chunk of rows has only the class "{classes[chunk.labels[0]]}". Gradient steps lean '
@@ -46,29 +49,16 @@ def as_chunk(
     return replace(chunk, notes=tuple(notes))
 
 
-def _conformed(X: Any, schema: Schema) -> Columns:
-    """The model's columns. As in any training table, each new spelling is a level of its own."""
-    if schema.levels:
-        table, levels = _Table(X), dict(schema.levels)
-        places = _match_columns(table, schema, _MODEL)
-        for position, known in schema.levels.items():
-            texts = map(level_text, factorise(table.column(int(places[position])))[1])
-            if new := set(texts).difference(known, [""]):
-                levels[position] = sorted_levels([*known, *new])
-        schema = replace(schema, levels=levels)
-    return cast(Columns, conform(X, schema, _MODEL)[0])
-
-
-def _without_idle_levels(columns: Columns, schema: Schema | None) -> Columns:
-    """Without the new levels that only rows which were left out had."""
+def _with_levels_of(schema: Schema, columns: Columns) -> Columns:
+    """With the model's levels too. As in any training table, a new spelling is a new level."""
     codes, levels = columns.codes.copy(), {}
-    for index, (position, texts) in enumerate(columns.schema.levels.items()):
-        wanted = {texts[code] for code in np.unique(codes[:, index]).tolist() if code != GAP}
-        wanted.update(schema.levels[position] if schema else ())
-        kept = np.array([text in wanted for text in texts], bool)
-        levels[position] = tuple(compress(texts, kept))
-        codes[:, index] = np.append(kept.cumsum() - 1, GAP)[codes[:, index]]
-    return Columns(replace(columns.schema, levels=levels), columns.numbers, codes)
+    for index, (position, known) in enumerate(schema.levels.items()):
+        texts = columns.schema.levels[position]
+        is_known = set(texts) <= set(known)
+        levels[position] = known if is_known else sorted_levels([*known, *texts])
+        places = {level: place for place, level in enumerate(levels[position])}
+        codes[:, index] = np.array([*(places[text] for text in texts), GAP])[codes[:, index]]
+    return Columns(replace(schema, levels=levels), columns.numbers, codes)
 
 
 def _labels(y: Any, rows: int, classes: Any) -> tuple[Ints, Any]:

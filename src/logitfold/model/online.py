@@ -13,11 +13,12 @@ from logitfold.errors import LogitfoldError
 from logitfold.model.fitted import FittedModel
 from logitfold.model.growth import as_chunk
 from logitfold.model.settings import Settings, require
+from logitfold.model.sorted_rows import SORTED, is_sorted
 from logitfold.model.step_review import review
-from logitfold.model.trainer import NO_WEIGHTS, Trainer
+from logitfold.model.trainer import NO_WEIGHTS, Trainer, plan_of
 from logitfold.notes import Note, listed
 from logitfold.solve.scaling import HIGHS, MEANS, OBSERVED, absorb
-from logitfold.solve.steps import MASS, ROWS, STEPS, TOTAL
+from logitfold.solve.steps import CHANGES, LAST_CLASS, MASS, ROWS, STEPS, TOTAL
 from logitfold.tables.labels import encode_labels
 from logitfold.tables.lazy import require_memory
 
@@ -63,8 +64,10 @@ class OnlineTrainer:
     def check_classes(self, classes: Any) -> None:
         """Refuse a list of classes that is not the model's."""
         known = self._trainer.classes.tolist()
-        given = classes.tolist() if type(classes) is np.ndarray else list(classes)
-        if given != known and _sorted_classes(given).tolist() != known:
+        given = classes.tolist() if type(classes) is np.ndarray else classes
+        if type(given) in (list, tuple, range) and list(given) == known:
+            return
+        if (given := _sorted_classes(given).tolist()) != known:
             raise LogitfoldError(
                 f"classes lists {listed(given, 10)}, but the model has {listed(known, 10)}. "
                 "To change them, start again with a new model."
@@ -72,7 +75,8 @@ class OnlineTrainer:
 
     def current(self) -> FittedModel:
         if self._model is None:
-            model = self._trainer.model(tuple(self._notes.values()))
+            notes = {SORTED.code: SORTED} if is_sorted(self._trainer.state) else {}
+            model = self._trainer.model(tuple((notes | self._notes).values()))
             self._model = replace(model, **self._kept) if self._kept else model
         return self._model
 
@@ -132,8 +136,10 @@ class _Lane:
         self.moments = np.zeros((5, encoding.numbers))
         self.moments[OBSERVED] = 1.0
         self.values = self.moments[MEANS : HIGHS + 1]
+        self.row = self.values[0]
         self.block = dense_block(self.values[:1], encoding.width, encoding.intercept)
-        self.plan = trainer.plan(1, encoding.width, tracks_loss=True)
+        self.sums = list(trainer.state.class_sums[:, : encoding.numbers])
+        self.plan = plan_of(trainer.settings, 1, encoding.width, trainer.recorder.stride, True)
 
     def learn(self, X: Any, y: Any) -> bool:
         if type(X) is not np.ndarray or X.shape != self.shape or X.dtype.kind not in "fiu":
@@ -144,7 +150,7 @@ class _Lane:
         except (KeyError, TypeError):
             return False
         trainer = self.trainer
-        _, moments, class_totals, counts = trainer.state
+        _, moments, class_totals, _, counts = trainer.state
         if place < 0 or not trainer.recorder.has_room(counts.item(STEPS) + 1):
             return False
         self.values[:] = X
@@ -156,10 +162,10 @@ class _Lane:
             return False
         trainer.length = length + trainer.encoding.intercept
         class_totals[place] = class_totals.item(place) + 1
-        counts[ROWS], counts[TOTAL], counts[MASS] = (
-            counts.item(ROWS) + 1,
-            total,
-            counts.item(MASS) + 1,
-        )
+        counts[ROWS], counts[TOTAL] = counts.item(ROWS) + 1, total
+        counts[MASS] = counts.item(MASS) + 1
+        counts[CHANGES] = counts.item(CHANGES) + (place != counts.item(LAST_CLASS))
+        counts[LAST_CLASS] = place
+        self.sums[place] += self.row
         trainer.run(self.block, self.labels[place], NO_WEIGHTS, self.plan, 1, trainer.scaling)
         return True

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from logitfold.errors import LogitfoldError
 from logitfold.notes import listed
 
@@ -40,7 +42,8 @@ class Steps:
         require(valid, "batch_size", size, 'a whole number from 1, or "all"')
         valid = step is None or (isinstance(step, Real) and 0 < float(step) < math.inf)
         require(valid, "step", step, "a positive number")
-        require(self.average in (None, True, False), "average", self.average, "True, False or None")
+        valid = isinstance(self.average, bool | np.bool_ | None)
+        require(valid, "average", self.average, "True, False or None")
         for name, kind in (("order", Order), ("start", Start), ("schedule", Schedule)):
             value, choices = getattr(self, name), get_args(kind)
             require(value in choices, name, value, f"one of {listed(choices)}")
@@ -79,9 +82,8 @@ class Settings:
         require(valid_C, "C", C, 'a positive number, infinity for no penalty, or "auto"')
         require(isinstance(ratio, Real) and 0 <= ratio <= 1, "l1_ratio", ratio, "from 0 to 1")
         for name in ("fit_intercept", "standardize"):
-            require(
-                getattr(self, name) in (True, False), name, getattr(self, name), "True or False"
-            )
+            value = getattr(self, name)
+            require(isinstance(value, bool | np.bool_), name, value, "True or False")
         choices = ("indicator", "zero", "error")
         require(self.missing in choices, "missing", self.missing, '"indicator", "zero" or "error"')
         require(

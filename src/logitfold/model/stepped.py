@@ -15,7 +15,9 @@ from logitfold.tables.lazy import require_memory
 def train_by_steps(settings: Settings, dataset: Dataset) -> FittedModel:
     require_memory(dataset.columns, "Training by gradient steps")
     trainer = Trainer(settings, dataset.classes)
-    sample = trainer.learn(dataset, trainer.steps.epochs_for(len(dataset)), tracks_loss=False)
+    epochs = trainer.steps.epochs_for(len(dataset))
+    sample = trainer.learn(dataset, epochs, tracks_loss=False)
+    trainer.count_rows_once(epochs)
     notes = review(trainer, sample) or review_epochs(trainer, sample)
     return trainer.model(tuple(notes), sample.losses)
 

@@ -22,18 +22,26 @@ from logitfold.model.growth import joined_terms
 from logitfold.model.history import Recorder
 from logitfold.model.posing import class_weights
 from logitfold.model.settings import Order, Schedule, Settings, Steps
+from logitfold.model.sorted_rows import (
+    add_by_class,
+    count_changes,
+    intercepts_from_means,
+    is_sorted,
+)
 from logitfold.model.step_sample import Sample, sample_of
 from logitfold.notes import Note
 from logitfold.progress import tracked
-from logitfold.solve.scaling import FACTORS, HIGHS, LOWS, MEANS, OFFSETS, absorb
+from logitfold.solve.scaling import FACTORS, HIGHS, LOWS, MEANS, OFFSETS, absorb, unit_scaling
 from logitfold.solve.steps import (
     COUNTS,
     LOSS,
     LOSS_MASS,
     MASS,
     ROWS,
+    SQUARES,
     STEPS,
     TOTAL,
+    VISITS,
     Plan,
     take_steps,
 )
@@ -75,6 +83,7 @@ class Trainer:
         block, centres = self._block(dataset, design)
         scaling, labels = self.scaling.copy(), frozen(dataset.labels, np.int32)
         scaling[OFFSETS, : len(centres)] -= centres
+        self._add_by_class(block, centres, dataset)
         records, first = self.recorder.records, int(self.state.counts[STEPS]) // plan.stride + 1
         if self.is_new:
             self.is_new, self.recorder.since = False, int(tracks_loss)
@@ -90,6 +99,13 @@ class Trainer:
             new[..., -1] -= new[..., : len(centres)] @ centres
         return sample_of(block, centres, labels, row_weights)
 
+    def count_rows_once(self, epochs: int) -> None:
+        """After many epochs, the average and an adaptive step would all but ignore new rows."""
+        weights, counts = self.state.weights, self.state.counts
+        if self.steps.schedule == "adaptive":
+            weights[0], counts[VISITS] = weights[1], counts[ROWS]
+            counts[SQUARES] /= epochs
+
     def run(
         self, block: Block, labels: Ints, weights: Floats, plan: Plan, epochs: int, scaling: Floats
     ) -> None:
@@ -97,27 +113,16 @@ class Trainer:
         moving = state.weights, state.counts, recorder.records, recorder.losses
         take_steps(block, labels, weights, plan, epochs, self.length, scaling, *moving)
 
-    def plan(self, rows: int, terms: int, tracks_loss: bool) -> Plan:
-        steps = self.steps
-        return Plan(
-            batch=rows if steps.batch_size == "all" else min(int(steps.batch_size), rows),
-            order=_ORDERS.index(steps.order),
-            seed=int(self.settings.random_state) % 2**63,
-            step=steps.step_size,
-            schedule=_SCHEDULES.index(steps.schedule),
-            C=float(self.settings.C),
-            averaged=steps.is_averaged,
-            period=max(terms // 8, _LEAST_PERIOD),  # a settlement touches every term
-            stride=self.recorder.stride,
-            tracks_loss=tracks_loss,
-        )
-
     def in_units(self, centres: Floats | None = None) -> Floats:
         """The weights on the columns as they are, or less `centres`."""
         coefs, offsets = self.state.weights[1] * self.scaling[FACTORS], self.scaling[OFFSETS]
         if self.encoding.intercept:
             count = self.encoding.numbers
-            distances = offsets[:count] if centres is None else offsets[:count] - centres
+            offsets = offsets[:count]
+            if self.steps.is_averaged and is_sorted(self.state):
+                coefs[:, -1] = intercepts_from_means(coefs, self.state, self._class_weights())
+                offsets = np.zeros(count)
+            distances = offsets if centres is None else offsets - centres
             coefs[:, -1] -= coefs[:, :count] @ distances
         return coefs
 
@@ -148,18 +153,18 @@ class Trainer:
         if self.steps.start == "ones":
             weights += _is_used(design)
         moments = np.zeros((5, encoding.numbers))
-        self.state = Checkpoint(weights, moments, np.zeros(classes), np.zeros(len(COUNTS)))
+        by_class = np.zeros(classes), np.zeros((classes, encoding.width))
+        self.state = Checkpoint(weights, moments, *by_class, np.zeros(len(COUNTS)))
         self.recorder = Recorder.blank(weights.shape[1:])
 
     def _make_room(self, design: Design, epochs: int, tracks_loss: bool) -> Plan:
         """Add the design's new terms, at a weight of 0, and plan its epochs."""
         self.encoding, places = joined_terms(self.encoding, design.encoding)
-        old, width = self.state.weights, self.encoding.width
-        if width > old.shape[2]:
-            self.state = self.state._replace(weights=np.zeros((*old.shape[:2], width)))
-            self.state.weights[..., places] = old
+        width = self.encoding.width
+        self.state = self.state.widened(width, places)
         terms = width if width < 8 * _LEAST_PERIOD else int(_is_used(design).sum())
-        plan, done = self.plan(len(design), terms, tracks_loss), int(self.state.counts[STEPS])
+        plan = plan_of(self.settings, len(design), terms, self.recorder.stride, tracks_loss)
+        done = int(self.state.counts[STEPS])
         end = done + epochs * -(-len(design) // plan.batch)
         self.recorder = self.recorder.refitted(done, end, width, places)
         return plan._replace(stride=self.recorder.stride)
@@ -169,17 +174,27 @@ class Trainer:
         totals, counts, weights = self.state.class_totals, self.state.counts, dataset.weights
         totals += dataset.class_totals()
         if self.settings.class_weight is not None:
-            each = class_weights(self.settings, dataset, totals[:, None])[dataset.labels, 0]
+            each = self._class_weights()[dataset.labels]
             weights = each if weights is None else each * weights
+        count_changes(counts, dataset.labels, dataset.class_totals())
         counts[ROWS] += len(dataset)
         counts[TOTAL] += dataset.class_totals().sum()
         counts[MASS] += len(dataset) if weights is None else weights.sum()
         return NO_WEIGHTS if weights is None else frozen(weights)
 
+    def _class_weights(self) -> Floats:
+        no_rows = Dataset(cast(Columns, None), np.arange(0), self.classes)
+        return class_weights(self.settings, no_rows, self.state.class_totals[:, None])[:, 0]
+
+    def _add_by_class(self, block: Block, centres: Floats, dataset: Dataset) -> None:
+        sums, labels = self.state.class_sums, frozen(dataset.labels, np.int32)
+        weights = NO_WEIGHTS if dataset.weights is None else frozen(dataset.weights)
+        add_by_class(block, labels, weights, unit_scaling(block.width), sums)
+        sums[:, : len(centres)] += dataset.class_totals()[:, None] * centres
+
     def _rescale(self, more: Floats) -> None:
         encoding, state = self.encoding, self.state
-        self.scaling = np.zeros((2, encoding.width))
-        self.scaling[FACTORS] = 1.0
+        self.scaling = unit_scaling(encoding.width)
         self.length = len(encoding.gap_levels) + encoding.intercept + 0.0
         self.length += absorb(
             state.moments, more, state.counts[TOTAL], self.scaled, self.centred, self.scaling
@@ -198,10 +213,26 @@ class Trainer:
         return replace(self.encoding, centres=centres, fills=fills)
 
 
+def plan_of(settings: Settings, rows: int, terms: int, stride: int, tracks_loss: bool) -> Plan:
+    steps = settings.steps or Steps()
+    return Plan(
+        batch=rows if steps.batch_size == "all" else min(int(steps.batch_size), rows),
+        order=_ORDERS.index(steps.order),
+        seed=int(settings.random_state) % 2**63,
+        step=steps.step_size,
+        schedule=_SCHEDULES.index(steps.schedule),
+        C=float(settings.C),
+        averaged=steps.is_averaged,
+        period=max(terms // 8, _LEAST_PERIOD),  # a settlement touches every term
+        stride=stride,
+        tracks_loss=tracks_loss,
+    )
+
+
 def _moments_of(design: Design) -> Floats:
     moments, summary = design.moments, design.summary
     means = moments.means[0] + design.encoding.centres
-    return np.array([moments.observed[0], means, moments.spreads[0], summary.lows, summary.highs])
+    return np.array([moments.observed[0], moments.spreads[0], means, summary.lows, summary.highs])
 
 
 def _is_used(design: Design) -> Floats:

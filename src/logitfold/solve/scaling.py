@@ -2,12 +2,21 @@
 
 import math
 
+import numpy as np
+
 from logitfold.arrays import Floats
 from logitfold.compiled import compiled
 from logitfold.design.summary import LARGEST_VALUE
 
-OBSERVED, MEANS, SPREADS, LOWS, HIGHS = range(5)
+OBSERVED, SPREADS, MEANS, LOWS, HIGHS = range(5)
 OFFSETS, FACTORS = range(2)
+
+
+def unit_scaling(width: int) -> Floats:
+    """Offsets and factors that leave every term as it is."""
+    scaling = np.zeros((2, width))
+    scaling[FACTORS] = 1.0
+    return scaling
 
 
 @compiled

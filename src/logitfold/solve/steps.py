@@ -29,13 +29,19 @@ from logitfold.solve.step_rows import (
 
 ADAPTIVE, CONSTANT, ANNEALED = range(3)
 
-COUNTS = ("rows", "total", "mass", "epochs", "steps", "visits", "squares", "loss", "loss_mass")
-ROWS, TOTAL, MASS, EPOCHS, STEPS, VISITS, SQUARES, LOSS, LOSS_MASS = range(len(COUNTS))
-"""The rows given so far, their weight, and their weight in the loss; the epochs, steps and visits
-to rows; the sum of squared residuals; and the loss since the last record, with its weight."""
+# The rows given so far, their weight, and their weight in the loss; how often their class changed,
+# and the last one; the epochs, steps and visits to rows; the sum of squared residuals; and the loss
+# since the last record, with its weight.
+COUNTS = (
+    *("rows", "total", "mass", "changes", "last_class"),
+    *("epochs", "steps", "visits", "squares", "loss", "loss_mass"),
+)
+ROWS, TOTAL, MASS, CHANGES, LAST_CLASS = range(5)
+EPOCHS, STEPS, VISITS, SQUARES, LOSS, LOSS_MASS = range(5, len(COUNTS))
 
 _AHEAD = 12  # rows: enough steps to cover a fetch from memory
 _CACHED_VALUES = 1 << 15
+_CERTAIN = 37.0  # log-odds past which a probability is within rounding of 0 or 1
 _MOST_GROWTH = 1e6
 
 
@@ -52,6 +58,31 @@ class Plan(NamedTuple):
     stride: int
     """How many steps pass between records: a power of two."""
     tracks_loss: bool
+
+
+class _Table(NamedTuple):
+    block: Block
+    labels: Ints
+    row_weights: Floats
+    scaling: Floats
+
+
+class _Desk(NamedTuple):
+    """What a step writes to."""
+
+    weights: Floats
+    owed: Floats
+    residuals: Floats
+    counts: Floats
+
+
+class _Pace(NamedTuple):
+    rate: float
+    growth: float
+    offset_length: float
+    tracks_loss: bool
+    is_far: bool
+    """Whether the rows are too many for the cache."""
 
 
 @compiled
@@ -74,8 +105,10 @@ def take_steps(
     """
     rows, batch, classes = len(labels), min(plan.batch, len(labels)), weights.shape[1]
     latest, average = weights[0], weights[1]
-    visits, residuals = np.empty(rows, np.uint32), np.empty((batch, classes))
+    visits, residuals = np.empty(rows, np.uint32), np.empty(batch * classes)
     owed = np.zeros((2, classes))
+    table = _Table(block, labels, row_weights, scaling)
+    desk = _Desk(latest, owed, residuals, counts)
     is_far = block.dense.size + block.values.size > _CACHED_VALUES
     ridge, least = 1 / (plan.C * counts[ROWS]), batch * length * counts[MASS] / counts[ROWS]
     steps, visited, squares = int(counts[STEPS]), counts[VISITS], counts[SQUARES]
@@ -85,32 +118,13 @@ def take_steps(
             arrange(visits, plan.order, plan.seed, epoch)
         first = taken = unsettled = 0
         while first < rows:
-            size, shrink = min(batch, rows - first), 1 / growth
+            size = min(batch, rows - first)
             rate = _rate(plan, epoch + taken, least**2 + length * squares)
-            for place in range(size):
-                if is_far and first + place + _AHEAD < rows:
-                    coming = int(visits[first + place + _AHEAD])
-                    prefetch_row(block, coming)
-                    prefetch(labels, coming)
-                row = visits[first + place]
-                for label in range(classes):
-                    constant = latest[label, block.width - 1] if block.intercept else 0.0
-                    score = product(block, row, scaling, latest, owed, label)
-                    residuals[place, label] = score * shrink + constant
-                weight = row_weights[row] if len(row_weights) else 1.0
-                loss = _to_residuals(residuals, place, labels[row], weight, plan.tracks_loss)
-                if plan.tracks_loss:
-                    counts[LOSS] += weight * loss
-                    counts[LOSS_MASS] += weight
-            for place in range(size):
-                row = visits[first + place]
-                for label in range(classes):
-                    residual = residuals[place, label]
-                    squares += residual * residual
-                    amount = rate * growth * residual
-                    add_row(block, row, scaling, latest, owed, label, amount, offset_length)
-                    if block.intercept:
-                        latest[label, block.width - 1] += rate * residual
+            pace = _Pace(rate, growth, offset_length, plan.tracks_loss, is_far)
+            if classes == 1 and size == 1:  # given as constants, these leave no loops behind
+                squares += _step(table, desk, pace, visits, first, 1, 1)
+            else:
+                squares += _step(table, desk, pace, visits, first, size, classes)
             growth *= 1 + rate * ridge * size
             first, taken, steps, unsettled = first + size, taken + 1, steps + 1, unsettled + size
             if steps & (plan.stride - 1) == 0:
@@ -127,6 +141,43 @@ def take_steps(
 
 
 @fused
+def _step(
+    table: _Table, desk: _Desk, pace: _Pace, visits: Ints, first: int, size: int, classes: int
+) -> float:
+    """Move the weights for some consecutive visits, and return the sum of squared residuals."""
+    block, labels, row_weights, scaling = table
+    weights, owed, residuals, counts = desk
+    intercept, shrink, squares = np.uintp(block.width - 1), 1 / pace.growth, 0.0
+    for place in range(size):
+        if pace.is_far and first + place + _AHEAD < len(visits):
+            coming = visits[np.uintp(first + place + _AHEAD)]
+            prefetch_row(block, coming)
+            prefetch(labels, coming)
+        row = visits[np.uintp(first + place)]
+        for label in range(classes):
+            constant = weights[label, intercept] if block.intercept else 0.0
+            score = product(block, row, scaling, weights, owed, label)
+            residuals[place * classes + label] = score * shrink + constant
+        weight = row_weights[row] if len(row_weights) else 1.0
+        scores = residuals[place * classes : (place + 1) * classes]
+        loss = _to_residuals(scores, classes, labels[row], weight, pace.tracks_loss)
+        if pace.tracks_loss:
+            counts[LOSS] += weight * loss
+            counts[LOSS_MASS] += weight
+    for place in range(size):
+        row = visits[np.uintp(first + place)]
+        for label in range(classes):
+            residual = residuals[place * classes + label]
+            if residual != 0:
+                squares += residual * residual
+                amount = pace.rate * pace.growth * residual
+                add_row(block, row, scaling, weights, owed, label, amount, pace.offset_length)
+                if block.intercept:
+                    weights[label, intercept] += pace.rate * residual
+    return squares
+
+
+@fused
 def _rate(plan: Plan, age: int, energy: float) -> float:
     """`age` is the epoch plus the step within it. `energy` sums the squared gradients so far."""
     if plan.schedule == ADAPTIVE:
@@ -135,23 +186,27 @@ def _rate(plan: Plan, age: int, energy: float) -> float:
 
 
 @fused
-def _to_residuals(scores: Floats, place: int, truth: int, weight: float, with_loss: bool) -> float:
+def _to_residuals(
+    scores: Floats, classes: int, truth: int, weight: float, with_loss: bool
+) -> float:
     """Turn one row's scores into weighted residuals, and return its loss if that is wanted."""
-    classes = scores.shape[1]
     if classes == 1:
         sign = 2.0 * truth - 1.0
-        lead = sign * scores[place, 0]
-        odds = decay(-abs(lead))
-        scores[place, 0] = sign * weight * (odds if lead > 0 else 1.0) / (1 + odds)
+        lead = sign * scores[0]
+        if abs(lead) > _CERTAIN:
+            scores[0] = 0.0 if lead > 0 else sign * weight
+            return max(-lead, 0.0)
+        odds = math.exp(-abs(lead))  # the next step waits, and this answers sooner than `decay`
+        scores[0] = sign * weight * (odds if lead > 0 else 1.0) / (1 + odds)
         return math.log1p(odds) + max(-lead, 0.0) if with_loss else 0.0
-    top, total, own = scores[place, 0], 0.0, scores[place, truth]
+    top, total, own = scores[0], 0.0, scores[truth]
     for label in range(1, classes):
-        top = max(top, scores[place, label])
+        top = max(top, scores[label])
     for label in range(classes):
-        scores[place, label] = odds = decay(scores[place, label] - top)
+        scores[label] = odds = decay(scores[label] - top)
         total += odds
     for label in range(classes):
-        scores[place, label] = weight * ((label == truth) - scores[place, label] / total)
+        scores[label] = weight * ((label == truth) - scores[label] / total)
     return math.log(total) + (top - own) if with_loss else 0.0
 
 
