@@ -110,8 +110,8 @@ def build_design(source: Source, weights: Floats | None, missing: str, intercept
 def gaps_error(source: Source, positions: list[int]) -> LogitfoldError:
     names = [source.schema.name(int(position)) for position in sorted(positions)]
     return LogitfoldError(
-        f'There are gaps (NaN) in {listed(names)}, and missing is "error". '
-        'Fill them, or let missing be "indicator".'
+        f'There are gaps (NaN) in {listed(names)}, and missing="error". '
+        'Fill them, or use missing="indicator".'
     )
 
 

@@ -36,7 +36,7 @@ def grid_C(points: Ints | int) -> Floats:
 
 def walk(count: int, tilts: Tilts) -> Ints:
     """The grid point that the rule chooses for each of `count` fits."""
-    chosen, everyone = np.zeros(count, np.int8), np.arange(count)
+    chosen, everyone = np.zeros(count, np.int8), np.arange(count, dtype=np.int32)
     first = tilts(0, everyone)
     for direction, end in ((-1, LOWEST), (1, HIGHEST)):
         going = (first > 0) == (direction < 0)
