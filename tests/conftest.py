@@ -17,12 +17,17 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def public():
+def lacking():
+    """Skips a test that lacks something, or fails it where everything must be there."""
+    return pytest.fail if os.environ.get("LOGITFOLD_REQUIRE_DATA") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def public(lacking):
     """The folder whose `data/` has the public tables and whose `reference/` has R's results."""
     folder = Path(os.environ.get("LOGITFOLD_DATA", Path(__file__).parents[2] / "shared"))
     if not (folder / "data").is_dir():
-        stop = pytest.fail if os.environ.get("LOGITFOLD_REQUIRE_DATA") else pytest.skip
-        stop("the public data sets are absent; set LOGITFOLD_DATA to their folder")
+        lacking("the public data sets are absent; set LOGITFOLD_DATA to their folder")
     return folder
 
 

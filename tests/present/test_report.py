@@ -125,10 +125,10 @@ def test_a_failure_leaves_the_old_page(path):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(lacking):
     api = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH")
+        lacking("Chromium is not on PATH")
     with api.sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=chromium, args=flags)
