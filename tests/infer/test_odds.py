@@ -236,6 +236,45 @@ def test_a_huge_value_limits_its_slope_on_one_side_only():
     assert result.table[far][3] == pytest.approx(usual.table[far][3])
 
 
+def test_nearly_collinear_columns_still_give_limits():
+    X, y = generated()
+    X[:, 1] = np.round(X[:, 1] * 8)
+    centred = np.column_stack([X[:, 1], X[:, 1] ** 2])
+    raw = np.column_stack([X[:, 1] + 1e5, (X[:, 1] + 1e5) ** 2])
+    found, expected = (figures(lf.odds_ratios(each, y, method="firth")) for each in (raw, centred))
+    assert found[-1] == pytest.approx(expected[-1], rel=1e-4)
+
+
+@pytest.mark.parametrize(("extreme", "higher"), [(300, 1), (10_000, 0)])
+def test_the_higher_of_two_peaks_is_reported(extreme, higher):
+    """Firth's penalty favours a slope so small that it leaves an extreme row in doubt."""
+    x = np.append(np.linspace(-2, 2, 30), extreme)[:, None]
+    y = (x[:, 0] + 1.5 * np.sin(np.arange(31) * 2.0) > 0) * 1
+    peaks = []
+    for unit in (extreme, 1):
+        _, scaled = least(objective(with_intercept(x / unit), y, firth=True), np.array([0, 1.0]))
+        peaks.append(scaled / [1, unit])
+    coefs, function = peaks[higher], objective(with_intercept(x), y, firth=True)
+    assert function(coefs) < function(peaks[1 - higher]) - 0.1
+    result = lf.odds_ratios(x, y, method="firth")
+    assert result.table["coef"].to_numpy() == pytest.approx(coefs, rel=1e-4)
+    assert codes(result) == ["several-peaks"]
+
+
+def test_a_streamed_table_gets_wald_intervals_and_no_firth():
+    X, y = clinic()
+    for options in ({}, {"errors": "robust"}, {"groups": np.arange(240) % 40}):
+        streamed = lf.odds_ratios(X.lazy(), y, **options)
+        expected = lf.odds_ratios(X, y, intervals="wald", **options)
+        assert figures(streamed) == pytest.approx(figures(expected))
+        assert streamed.deviance == pytest.approx(expected.deviance)
+    for options in ({"intervals": "profile"}, {"method": "firth"}):
+        with pytest.raises(lf.LogitfoldError, match=r"in memory.*Wald"):
+            lf.odds_ratios(X.lazy(), y, **options)
+    with pytest.raises(lf.SeparationError, match=r'seem to be separated by "age".*in memory'):
+        lf.odds_ratios(X.lazy(), X["age"] > 60)
+
+
 def test_progress_is_reported():
     told = []
     with listening(lambda *step: told.append(step)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from unpenalised_oracles import objective, with_intercept
 
 import logitfold as lf
 
@@ -64,6 +65,15 @@ def test_levels_that_lack_a_class_and_a_recoded_column(data):
     result = lf.odds_ratios(table[:, :-1], table[:, -1], errors="robust")
     assert set(result.separated) == {"c2", "c4", "c14"}
     assert "c5" in result.dropped
+
+
+def test_a_higher_peak_met_while_profiling_is_taken(data):
+    table = lf.read_table(data / "ionosphere.data").drop("c2")
+    X, y = table[:, :-1], table[:, -1]
+    function = objective(with_intercept(X.to_numpy()), (y == "g").to_numpy() * 1, firth=True)
+    first, best = lf.odds_ratios(X, y, errors="robust"), lf.odds_ratios(X, y)
+    assert function(best.table["coef"].to_numpy()) < function(first.table["coef"].to_numpy()) - 0.1
+    assert [note.code for note in best.notes] == ["separated", "several-peaks"]
 
 
 def test_every_limit_is_found_with_many_rare_levels(data):

@@ -81,6 +81,11 @@ def test_complete_separation_by_one_column_among_others():
     assert 'are completely separated by "x1"' in str(error)
 
 
+def test_columns_that_separate_together_are_picked_from_many():
+    X = np.random.default_rng(0).normal(size=(3000, 30))
+    assert set(separation(X, X[:, 4] + X[:, 9] > 0).columns) == {"x4", "x9"}
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_few_separated_rows_are_found_in_a_tall_table(form):
     X, y = overlapping(30_000)
@@ -102,6 +107,13 @@ def test_a_huge_value_is_not_separation(size):
     assert model.coef_[0] == pytest.approx(sm.Logit(y, with_intercept(X)).fit(disp=0).params[1:])
 
 
+def test_huge_values_in_one_row_do_not_make_columns_redundant():
+    X, y = overlapping()
+    X[:, 1] = 0.1 * X[:, 0] - X[:, 1]
+    model = fit(np.vstack([X, [1e7, 1e7, 0]]), np.append(y, 1))
+    assert model.coef_[0] == pytest.approx(fit(X, y).coef_[0])
+
+
 @pytest.mark.parametrize("overlap", [1e-3, 1e-6])
 def test_the_slightest_overlap_is_fitted(overlap):
     x = np.append(np.linspace(-1, 1, 40), [overlap, -overlap])
@@ -116,6 +128,8 @@ def test_more_terms_than_rows_and_too_many_terms():
     X = sparse.random_array((3000, 100_000), density=1e-4, rng=random)
     with pytest.raises(lf.LogitfoldError, match=r"100,001 coefficients.*finite"):
         fit(X, np.arange(3000) % 2)
+    with pytest.raises(lf.LogitfoldError, match="cannot tell apart"):
+        lf.evaluate(lf.LogitClassifier(C=np.inf), random.normal(size=(40, 3000)), np.arange(40) % 2)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -10,15 +10,16 @@ from logitfold.arrays import Floats
 from logitfold.errors import LogitfoldError
 from logitfold.infer import inference, remarks
 from logitfold.infer.options import Errors, Intervals, Method, OddsOptions
-from logitfold.infer.profile import Profiles
+from logitfold.infer.profile import HigherPeak, Profiles
 from logitfold.infer.result import OddsRatios
 from logitfold.infer.sandwich import at_least, sandwich
 from logitfold.infer.terms import Terms, choose_terms, reference_terms, with_means_in_gaps
+from logitfold.limits import MAX_ODDS_COEFFICIENTS
 from logitfold.model.dataset import Dataset, as_dataset
 from logitfold.model.posing import pose
 from logitfold.model.settings import Missing, Settings
 from logitfold.notes import counted, listed
-from logitfold.solve.firth import FirthLikelihood, fit_firth
+from logitfold.solve.firth import FirthLikelihood, firth_peaks
 from logitfold.solve.likelihood import Likelihood
 from logitfold.solve.problem import Problem
 from logitfold.solve.redundancy import held_at_zero
@@ -28,8 +29,6 @@ from logitfold.tables.lazy import is_lazy
 from logitfold.threads import using_threads
 
 __all__ = ["OddsOptions", "OddsRatios", "odds_of_dataset", "odds_ratios"]
-
-MAX_COEFFICIENTS = 2_000
 
 
 def odds_ratios(
@@ -103,7 +102,13 @@ def odds_of_dataset(dataset: Dataset, options: OddsOptions | None = None) -> Odd
         references = reference_terms(problem.design, options.reference or {})
         _refuse_too_many_terms(problem, len(references))
         terms = choose_terms(problem, references)
-        return _summarise(dataset, options, terms, *_fit(problem, terms, options))
+        profiles, separation = _fit(problem, terms, options)
+        while True:
+            try:
+                return _summarise(dataset, options, terms, profiles, separation)
+            except HigherPeak as peak:
+                (search,) = firth_peaks(profiles.likelihood, [peak.point.coefs])
+                profiles = Profiles(search.likelihood, search.point, search.inverse, True)
 
 
 def _settings(options: OddsOptions) -> Settings:
@@ -145,9 +150,9 @@ def _with_reference_first(dataset: Dataset, options: OddsOptions) -> Dataset:
 def _refuse_too_many_terms(problem: Problem, references: int) -> None:
     design, encoding = problem.design, problem.design.encoding
     terms, rows = encoding.width - references, max(len(design), round(design.summary.total))
-    if problem.size > MAX_COEFFICIENTS:
+    if problem.size > MAX_ODDS_COEFFICIENTS:
         reason = f"{problem.size:,} coefficients, and the limit for odds ratios is "
-        reason += f"{MAX_COEFFICIENTS:,}"
+        reason += f"{MAX_ODDS_COEFFICIENTS:,}"
     elif terms > rows:
         reason = f"{terms:,} terms, which {counted(rows, 'row')} cannot tell apart"
     else:
@@ -173,8 +178,8 @@ def _fit(
     if separation and options.method == "ml":
         raise separation.error('Let method be "auto" or "firth", or leave out those columns.')
     if isinstance(found, Separation) or options.method == "firth":
-        search = fit_firth(FirthLikelihood(problem, terms.free))
-        return Profiles(search.likelihood, search.point, search.inverse), separation
+        search, *others = firth_peaks(FirthLikelihood(problem, terms.free))
+        return Profiles(search.likelihood, search.point, search.inverse, bool(others)), separation
     likelihood, coefs = Likelihood(problem, terms.free), (found * terms.free).ravel()
     return Profiles(likelihood, likelihood.at(coefs), likelihood.covariance(coefs)), None
 
@@ -232,7 +237,7 @@ def _summarise(
             *remarks.about_terms(terms),
             *remarks.about_gaps(problem.design, options.missing),
             *remarks.about_errors(dataset, kind, firth),
-            *remarks.about_limits(terms, limits),
+            *remarks.about_limits(terms, limits, options.level, profiles.several_peaks),
         ),
     )
 

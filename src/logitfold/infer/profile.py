@@ -17,7 +17,14 @@ from logitfold.solve.quasi_newton import Search
 
 _MOST_STEPS = 400
 _SETTLED = 1e-10  # of log-likelihood
-_NEAR_LIMIT = 1e-4  # of log-likelihood: the last Newton step leaves about its square
+_NEAR_LIMIT = 1e-4  # of the rise: the last Newton step leaves about its square
+
+
+class HigherPeak(Exception):
+    """A profile has passed a point that fits better than the optimum, as Firth's penalty allows."""
+
+    def __init__(self, point: Point) -> None:
+        self.point = point
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Profiles:
     optimum: Point
     inverse: Floats
     """The inverse Hessian at the optimum."""
+    several_peaks: bool = False
 
     def statistic(self, combinations: Floats) -> float:
         """The likelihood-ratio chi-square for some combinations all being 0; NaN if unsettled."""
@@ -41,7 +49,7 @@ class Profiles:
         tolerance = _SETTLED * min(1.0, max(expected, 1e-6))
         if not search.settle(tolerance, combinations):
             return math.nan
-        return max(2 * (search.point.value - self.optimum.value), 0.0)
+        return max(2 * self._rise(search.point), 0.0)
 
     def limit(self, combination: Floats, quantile: float) -> float:
         """The upper limit of a combination, for a normal quantile; NaN if it was not found."""
@@ -49,6 +57,11 @@ class Profiles:
         if not exact:  # roughly settled points have misled the search, or the profile has a cliff
             distance, _ = self._distance_to_limit(combination, quantile, 0.0)
         return float(combination @ self.optimum.coefs) + distance
+
+    def _rise(self, point: Point) -> float:
+        if point.is_clearly_below(self.optimum):
+            raise HigherPeak(point)
+        return point.value - self.optimum.value
 
     def _distance_to_limit(
         self, combination: Floats, quantile: float, roughness: float
@@ -60,18 +73,19 @@ class Profiles:
         distance = self._advance(search, combination, np.zeros(len(combination)), wanted, target)
         for _ in range(_MOST_STEPS):
             step = search.step(fixed)
-            rise = search.point.value - self.optimum.value - step.gain
-            gap = abs(rise - target)
-            if step.gain > max(roughness * min(gap, 1.0), 10 * _SETTLED) or rise <= 0:
-                if step.gain > 10 * _SETTLED and search.descend(step):
+            rise = self._rise(search.point) - step.gain
+            gap, noise = abs(rise - target), search.point.noise + self.optimum.noise
+            allowed = roughness * min(gap, 1.0) if rise > 0 else 0.0
+            if step.gain > allowed + 10 * _SETTLED + noise:
+                if search.descend(step):
                     continue
-                if rise > 0:
-                    break
+                break
             path = search.inverse @ combination
             slope = float(path @ search.point.gradient / (path @ combination))
             root = math.sqrt(2 * max(rise, 0.0))
             wanted = distance + (quantile - root) * root / slope if slope * root > 0 else math.inf
-            if gap < _NEAR_LIMIT * target and step.gain < _NEAR_LIMIT**2 * 10 and slope > 0:
+            near = gap < _NEAR_LIMIT * target + noise and step.gain < 1e3 * _SETTLED + noise
+            if near and slope * root > 0:
                 return wanted, True
             inside, outside = (distance, outside) if rise < target else (inside, distance)
             if outside - inside < 1e-9 * inside:

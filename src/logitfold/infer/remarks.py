@@ -1,9 +1,12 @@
 """What a reader of odds ratios has to be told."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
+from scipy.special import chdtri
 
+from logitfold.arrays import Bools
 from logitfold.design.matrix import Design
 from logitfold.infer.inference import Limits
 from logitfold.infer.terms import Terms
@@ -75,9 +78,23 @@ def about_errors(dataset: Dataset, errors: str, firth: bool) -> Iterator[Note]:
         yield Note("raised-errors", message)
 
 
-def about_limits(terms: Terms, limits: Limits) -> Iterator[Note]:
-    unknown = np.isnan(limits).reshape(-1, len(terms.names)).max(axis=0)
-    if names := [name for name, failed in zip(terms.names, unknown, strict=True) if failed]:
+def about_limits(terms: Terms, limits: Limits, level: float, several_peaks: bool) -> Iterator[Note]:
+    def named(flags: Bools) -> list[str]:
+        return list(compress(terms.names, flags.reshape(-1, len(terms.names)).max(axis=0)))
+
+    excess = limits.statistics - chdtri(1, 1 - level)
+    holds_zero = (limits.low < 0) & (limits.high > 0)
+    known = ~np.isnan(limits.low + limits.high)
+    names = named((np.abs(excess) > 0.01) & ((excess > 0) == holds_zero) & known)
+    if names or several_peaks:
+        message = (
+            "Firth's likelihood has several peaks here, as it can with few rows for each term or "
+            "with extreme values. The highest that was found is reported: treat it as rough."
+        )
+        if names:
+            message += f" The interval and the test disagree for {listed(names)}."
+        yield Note("several-peaks", message)
+    if names := named(np.isnan(limits)):
         message = (
             f"A limit or a test could not be computed for {listed(names)}, and is left as NaN."
         )

@@ -10,7 +10,7 @@ from logitfold.model.fitted import FittedModel, model_on_design, symmetric
 from logitfold.model.settings import Settings
 from logitfold.notes import Note, counted, listed
 from logitfold.solve.cholesky import factorise
-from logitfold.solve.firth import FirthLikelihood, fit_firth
+from logitfold.solve.firth import FirthLikelihood, firth_peaks
 from logitfold.solve.problem import Problem
 from logitfold.solve.redundancy import free_terms, least_penalised, pinned, unseen_directions
 from logitfold.solve.separation import Separation, maximise
@@ -42,7 +42,7 @@ def _firth(problem: Problem, directions: Floats) -> Floats:
     # The start sets the intercept, so that must stay free.
     order = np.roll(np.arange(len(directions)), 1)
     likelihood = FirthLikelihood(problem.at(np.inf), free_terms(problem, directions, order))
-    return fit_firth(likelihood).point.coefs.reshape(problem.shape)
+    return firth_peaks(likelihood)[0].point.coefs.reshape(problem.shape)
 
 
 def _separated_note(separation: Separation) -> Note:

@@ -6,6 +6,7 @@ r_k = sum_l p_l d_kl. The log determinant then rises with the row's score for cl
 w p_k (r_k - p . r), and the row's leverage is w (p . r) / 2.
 """
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -16,9 +17,13 @@ from logitfold.design.block import Block
 from logitfold.errors import ConvergenceError
 from logitfold.solve.likelihood import Likelihood, Point
 from logitfold.solve.loss import curvature, probabilities_of
+from logitfold.solve.margins import typical_sizes
+from logitfold.solve.newton import newton
 from logitfold.solve.quasi_newton import Search
 
 _TOLERANCE = 1e-18  # of log-likelihood: about 1e-9 standard errors
+_EXTREME = 20  # times a term's typical size
+_ROUNDING, _MOST_NOISE = 1e-15, 0.1
 
 
 class FirthLikelihood(Likelihood):
@@ -26,10 +31,12 @@ class FirthLikelihood(Likelihood):
         loss, gradient, information = self.problem.expand(coefs.reshape(self.problem.shape))
         inverse = self.invert(information)
         value = loss - inverse.log_determinant / 2
-        if not np.isfinite(value):
+        # A determinant loses as many digits as collinearity inflates the variances by.
+        noise = _ROUNDING * float(inverse.matrix.diagonal() @ information.diagonal())
+        if not (np.isfinite(value) and noise < _MOST_NOISE):
             return Point(coefs, np.inf, gradient.ravel())
         (rise,) = self.sum(_determinant_gradient, coefs, inverse.matrix)
-        return Point(coefs, value, (gradient - rise.T / 2).ravel())
+        return Point(coefs, value, (gradient - rise.T / 2).ravel(), noise)
 
     def guide(self, coefs: Floats) -> Floats:
         """The penalty acts much as if each row's weight were raised by its leverage."""
@@ -37,15 +44,41 @@ class FirthLikelihood(Likelihood):
         return self.invert(hessian).matrix
 
 
-def fit_firth(likelihood: FirthLikelihood) -> Search:
-    """The search, at Firth's estimate. The optimum need not be unique, so the start is fixed."""
-    start = likelihood.at(likelihood.problem.start()[0].ravel())
-    if np.isfinite(start.value) and (search := Search(likelihood, start)).settle(_TOLERANCE):
-        return search
-    raise ConvergenceError(
-        "Firth's method did not converge: the columns are too nearly redundant to be told apart "
-        "in floating point. Leave out near-copies, or correct any extreme values."
-    )
+def firth_peaks(likelihood: Likelihood, starts: list[Floats] | None = None) -> list[Search]:
+    """A search at each distinct peak that the starts lead to, the highest first."""
+    peaks: list[Search] = []
+    for coefs in starts or _starts(likelihood):
+        start = likelihood.at(coefs.ravel())
+        if not np.isfinite(start.value):
+            continue
+        search = Search(likelihood, start)
+        if search.settle(_TOLERANCE) and not any(_level(search.point, p.point) for p in peaks):
+            peaks.append(search)
+    if not peaks:
+        raise ConvergenceError(
+            "Firth's method did not converge: the columns are too nearly redundant to be told "
+            "apart in floating point. Leave out near-copies, or correct any extreme values."
+        )
+    return sorted(peaks, key=lambda peak: peak.point.value)
+
+
+def _level(one: Point, other: Point) -> bool:
+    return not (one.is_clearly_below(other) or other.is_clearly_below(one))
+
+
+def _starts(likelihood: Likelihood) -> list[Floats]:
+    """The model with no predictors; and, if some value is extreme, a ridge fit as well.
+
+    The penalty has a peak wherever an extreme row is left in doubt, so near a slope of 0. A ridge
+    fit on scales that ignore that row starts beyond it.
+    """
+    problem = likelihood.problem
+    origin, sizes = problem.start()[0], typical_sizes(problem)
+    if (problem.design.ranges < _EXTREME * sizes).all():
+        return [origin]
+    diagonals = np.where(likelihood.free, sizes**2, 1e12 * (problem.design.squares + 1))
+    ridge = replace(problem, penalty=replace(problem.penalty, diagonals=diagonals[None])).at(1.0)
+    return [origin, newton(ridge, origin, tolerance=0.1).coefs * likelihood.free]
 
 
 def _determinant_gradient(

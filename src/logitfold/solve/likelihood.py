@@ -28,6 +28,12 @@ class Point(NamedTuple):
     value: float
     """Minus the log-likelihood, with any penalty. Infinite where it cannot be computed."""
     gradient: Floats
+    noise: float = 0.0
+    """How far rounding may have moved the value, beyond its last digits."""
+
+    def is_clearly_below(self, other: "Point") -> bool:
+        rounding = 1e-9 * abs(self.value) + 10 * (self.noise + other.noise)
+        return self.value < other.value - 1e-3 - rounding
 
 
 class Inverse(NamedTuple):

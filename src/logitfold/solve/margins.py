@@ -24,8 +24,8 @@ class Margins:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, design = problem, problem.design
-        self.scales = _typical_sizes(problem)
-        (squares,) = design.blocks.stack(partial(_squared_lengths, self.scales))
+        self.scales = typical_sizes(problem)
+        (squares,) = design.blocks.stack(partial(squared_lengths, self.scales))
         self.lengths = np.sqrt(np.where(squares > 0, squares, 1.0))
         self.pairs: Bools = problem.labels[:, None] != np.arange(problem.shape[0] + 1)
         """The margins that exist: a row has none over its own class."""
@@ -100,7 +100,7 @@ def _least(values: Floats, most: int) -> Ints:
     return finite[np.argsort(values.flat[finite], kind="stable")[:most]]
 
 
-def _typical_sizes(problem: Problem) -> Floats:
+def typical_sizes(problem: Problem) -> Floats:
     """The median size of each term where it is not 0."""
     design = problem.design
     sizes = np.sort(np.abs(design.gather(spread(len(design), _SCALE_SAMPLE)).to_dense()), axis=0)
@@ -109,7 +109,8 @@ def _typical_sizes(problem: Problem) -> Floats:
     return np.where(medians > 0, medians, np.where(design.ranges > 0, design.ranges, 1.0))
 
 
-def _squared_lengths(scales: Floats, block: Block) -> tuple[Floats]:
+def squared_lengths(scales: Floats, block: Block) -> tuple[Floats]:
+    """Those of the rows, once terms are divided by `scales`."""
     return (block.squared().times(scales[:, None] ** -2)[:, 0],)
 
 

@@ -48,7 +48,7 @@ class Search:
         tiny_gains = 0
         for _ in range(_MOST_STEPS):
             step = self.step(fixed)
-            tiny_gains += abs(step.gain) < _TINY_GAIN
+            tiny_gains += abs(step.gain) < _TINY_GAIN + self.point.noise
             if abs(step.gain) <= tolerance or tiny_gains > _MOST_TINY_GAINS:
                 return True
             if not self.descend(step):
@@ -58,7 +58,7 @@ class Search:
     def descend(self, step: Step) -> bool:
         """Take as much of a step as goes downhill. False if nothing more can be done."""
         here, share = self.point, 1.0
-        slack = 1e-13 * abs(here.value) + (1e3 * _TINY_GAIN if step.gain < _TINY_GAIN else 0.0)
+        slack = 1e-13 * abs(here.value) + here.noise + 1e3 * _TINY_GAIN * (step.gain < _TINY_GAIN)
         while np.isfinite(step.gain) and (share == 1 or share * step.gain > _TINY_GAIN / 1e3):
             there = self.likelihood.at(here.coefs + share * step.move)
             if there.value <= here.value - 1e-4 * share * step.gain + slack:

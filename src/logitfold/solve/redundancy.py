@@ -13,33 +13,42 @@ import numpy as np
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.design.block import Block
 from logitfold.errors import LogitfoldError
+from logitfold.limits import MAX_UNPENALISED
+from logitfold.notes import counted
+from logitfold.solve.margins import squared_lengths, typical_sizes
 from logitfold.solve.problem import Problem, Weigher
 
-MAX_UNPENALISED = 5_000  # coefficients: every step factorises their Hessian
+_MOST_TERMS_PAST_ROWS = 1_000
 _REDUNDANT = 1e-12  # an eigenvalue of the terms' correlation matrix that is only rounding
 _INVOLVED = 1e-5  # a smaller part in a direction of length 1 is only rounding
 
 
 def unseen_directions(problem: Problem) -> Floats:
     """Terms by directions: a basis of the null space, orthonormal once terms are scaled."""
-    if problem.size > MAX_UNPENALISED:
-        raise LogitfoldError(
-            f"The model has {problem.size:,} coefficients, and without a penalty the limit is "
-            f"{MAX_UNPENALISED:,}. Give C a finite value, leave out columns, or merge rare levels."
-        )
-    (gram,) = problem.design.blocks.sum(partial(_gram, problem.weigher()), *problem.row_vectors)
-    sizes = _sizes(problem)
-    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
-    return vectors[:, values <= _REDUNDANT * max(values[-1], 1e-3)] / sizes[:, None]
+    _refuse_too_many_terms(problem)
+    design, sizes = problem.design, _sizes(problem)
+    (gram,) = design.blocks.sum(partial(_gram, problem.weigher()), *problem.row_vectors)
+    directions = _null_space(gram, sizes)
+    varying = np.flatnonzero(~design.summary.is_constant)
+    if (np.abs(directions[varying]) > _INVOLVED).any():
+        # Huge values in one row make columns look alike, until every row has the same length.
+        (gram,) = design.blocks.sum(partial(_even_gram, typical_sizes(problem)))
+        even_sizes = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+        if (fewer := _null_space(gram, even_sizes)).shape[1] < directions.shape[1]:
+            directions = np.linalg.qr(fewer * (sizes / even_sizes)[:, None])[0]
+    return directions / sizes[:, None]
 
 
 def free_terms(problem: Problem, directions: Floats, order: Ints) -> Bools:
     """Which terms are not redundant. Of a dependent set, the last in `order` is."""
-    free, left = np.ones(len(directions), bool), directions * _sizes(problem)[:, None]
+    free, parts = np.ones(len(directions), bool), directions * _sizes(problem)[:, None]
+    removed, count = np.zeros((parts.shape[1], parts.shape[1])), 0
     for term in order[::-1]:
-        if (length := np.linalg.norm(left[term])) > _INVOLVED:
-            free[term], removed = False, left[term] / length
-            left -= np.outer(left @ removed, removed)
+        left = parts[term]
+        for _ in range(2):  # the second time takes off the first one's rounding
+            left = left - (removed[:count] @ left) @ removed[:count]
+        if (length := np.linalg.norm(left)) > _INVOLVED:
+            free[term], removed[count], count = False, left / length, count + 1
     return free
 
 
@@ -63,6 +72,25 @@ def least_penalised(problem: Problem, directions: Floats, coefs: Floats) -> Floa
     return coefs - (directions @ np.linalg.solve(directions.T @ pulls, pulls.T @ coefs.T)).T
 
 
+def _refuse_too_many_terms(problem: Problem) -> None:
+    rows, width = len(problem.design), problem.shape[1]
+    if problem.size > MAX_UNPENALISED:
+        reason = f"{problem.size:,} coefficients, and the limit is {MAX_UNPENALISED:,}"
+    elif width > max(rows, _MOST_TERMS_PAST_ROWS):
+        reason = f"{width:,} terms, which {counted(rows, 'row')} cannot tell apart"
+    else:
+        return
+    raise LogitfoldError(
+        f"The unpenalised model has {reason}. Give C a finite value, leave out columns, or merge "
+        "rare levels."
+    )
+
+
+def _null_space(gram: Floats, sizes: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    return vectors[:, values <= _REDUNDANT * max(values[-1], 1e-3)]
+
+
 def _sizes(problem: Problem) -> Floats:
     squares = problem.design.squares
     return np.sqrt(np.where(squares > 0, squares, 1.0))
@@ -72,3 +100,8 @@ def _gram(
     weigher: Weigher, block: Block, labels: Ints, weights: Floats | None, parts: Ints | None
 ) -> tuple[Floats]:
     return (block.gram(weigher(labels, weights, parts)),)
+
+
+def _even_gram(scales: Floats, block: Block) -> tuple[Floats]:
+    (squares,) = squared_lengths(scales, block)
+    return (block.gram(1 / np.where(squares > 0, squares, 1.0)),)

@@ -7,6 +7,7 @@ nothing does; and a run that diverges usually does so along a separating directi
 program settles the rest.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -32,13 +33,20 @@ class Separation(NamedTuple):
     columns: tuple[str, ...]
     complete: bool | None = None
     """Whether every row is predicted perfectly, if that is known."""
+    proved: bool = True
 
     def __str__(self) -> str:
         kind = {True: "completely ", False: "quasi-completely ", None: ""}[self.complete]
         by = f" by {listed(self.columns)}" if self.columns else ""
-        rows = "every row's class can be predicted" if self.complete else "for some rows a class "
-        rows += " without error" if self.complete else "can be ruled out without error"
-        return f"The classes are {kind}separated{by}: {rows}, so no unpenalised fit exists."
+        if not self.proved:
+            return f"The classes seem to be separated{by}: the unpenalised fit does not settle."
+        effect = (
+            "every row can be classed" if self.complete else "some rows can have a class ruled out"
+        )
+        return (
+            f"The classes are {kind}separated{by}: {effect} without error, so no unpenalised fit "
+            "exists."
+        )
 
     def error(self, remedy: str) -> SeparationError:
         return SeparationError(f"{self} {remedy}", self.columns)
@@ -61,7 +69,8 @@ def maximise(problem: Problem, thorough: bool) -> Floats | Separation:
         return fit.coefs
     step = _last_step(problem, fit)
     if not design.blocks.in_memory:
-        return _separation(problem, _moving_columns(problem, step * design.ranges))
+        suspects = _moving_columns(problem, step * design.ranges)
+        return _separation(problem, suspects)._replace(proved=False)
     margins = Margins(problem)
     if searched and (separation := _explain(margins, fit, absent)):
         return separation
@@ -96,12 +105,25 @@ def _explain(margins: Margins, fit: Fit, absent: Bools) -> Separation | None:
         if (direction := solve(None)) is None:
             break
         new = [column for column in _moving_columns(problem, direction) if column not in named]
-        for column in new[::-1] if len(new) <= _MOST_PRUNED else ():
-            fewer = [other for other in new if other != column]
-            if (found := solve(fewer)) is not None:
-                direction, new = found, fewer
+        direction, new = _pruned(solve, direction, new)
         named, among = named + new, among & ~margins.raised(direction, among)
     return _separation(problem, named, not among.any()) if named else None
+
+
+def _pruned(
+    solve: Callable[[list[int]], Floats | None], direction: Floats, columns: list[int]
+) -> tuple[Floats, list[int]]:
+    """Do without the least used columns: half at a time, and then one by one."""
+    while len(columns) > _MOST_PRUNED:
+        fewer = columns[: max(_MOST_PRUNED, len(columns) // 2)]
+        if (found := solve(fewer)) is None:
+            return direction, columns
+        direction, columns = found, fewer
+    for column in columns[::-1]:
+        fewer = [other for other in columns if other != column]
+        if (found := solve(fewer)) is not None:
+            direction, columns = found, fewer
+    return direction, columns
 
 
 def _solve(
