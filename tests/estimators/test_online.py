@@ -246,3 +246,10 @@ def test_balanced_class_weights_follow_the_rows_so_far():
     exact = lf.LogitClassifier(1.0, class_weight="balanced").fit(X[rows], y[rows])
     assert np.abs(model.predict_proba(X) - exact.predict_proba(X)).mean() < 0.03
     assert "reweighted" in [note.code for note in model.notes_]
+
+
+def test_one_wild_row_is_not_divergence():
+    X = np.random.default_rng(0).normal(size=(300_000, 1))
+    model = lf.GradientClassifier().partial_fit(X, X[:, 0] > 0)
+    model.partial_fit([[1e9]], [False])
+    assert model.notes_ == []

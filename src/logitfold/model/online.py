@@ -96,8 +96,10 @@ class OnlineTrainer:
             trainer.state = trainer.state.copy()
         if len(chunk):
             sample = trainer.learn(chunk, 1, tracks_loss=True)
-            verdict = review(trainer, sample)
-            notes += verdict if len(chunk) >= _ROWS_TO_JUDGE and chunk.class_totals().all() else []
+            # The loss on a few rows, or on some of the classes, says little about the model.
+            is_telling = len(chunk) >= _ROWS_TO_JUDGE and chunk.class_totals().all()
+            if is_telling or trainer.steps.step_size > _SAFE_STEP:
+                notes += review(trainer, sample)
         self._trainer, self._model, self._lane = trainer, None, None
         self._notes |= {note.code: note for note in notes}
         return notes

@@ -65,4 +65,4 @@ def add_by_class(block: Block, labels: Ints, weights: Floats, units: Floats, sum
     owed = np.zeros((2, len(sums)))
     for row in range(len(labels)):
         weight = weights[row] if len(weights) else 1.0
-        add_row(block, np.uint32(row), units, sums, owed, np.intp(labels[row]), weight, 0.0)
+        add_row(block, row, units, sums, owed, labels[row], weight, 0.0)
