@@ -28,7 +28,7 @@ class AbsentError(Exception):
     """A workload lacks its data or its only peer."""
 
 
-def workload(name, floor=1.0, goal=None, **arguments):
+def workload(name, /, floor=1.0, goal=None, **arguments):
     """Register a function that returns a `Row`. One function may serve several workloads."""
 
     def register(function):

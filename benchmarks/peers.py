@@ -91,7 +91,7 @@ def fastest_fitter(X, y, preprocess, weights=None, candidates=None, C=1.0, inter
     """The name, fitter and seconds of the fastest peer; and the optimum's first probabilities."""
     head = rows_of(X, slice(20_000))
     terms = preprocessing(X).fit_transform(head).shape[1] if preprocess else X.shape[1]
-    candidates = candidates or solvers(y.max() + 1, terms, C)
+    candidates = candidates or solvers(int(y.max()) + 1, terms, C)
     exact = "newton-cholesky" if terms < 1_500 else "newton-cg"
     reference = Fitter(
         partial(LogisticRegression, C=C, solver=exact, fit_intercept=intercept), 1e-12, preprocess

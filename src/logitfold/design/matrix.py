@@ -35,9 +35,11 @@ class Design:
     @cached_property
     def blocks(self) -> Rows[Block]:
         source = self.source
+        # Only a large array promises not to be copied. A frame's columns are worth turning once.
         keep = (
             not isinstance(source, Columns)
             or source.is_sparse
+            or source.schema.names is not None
             or source.numbers.size <= _LARGE_VALUES
         )
         return source.blocks().derive(partial(self.encoding.block, has_gaps=self.has_gaps), keep)

@@ -1,15 +1,17 @@
 """Choosing the solver for a batch of ridge fits.
 
-Newton's method suits a table whose Hessian is cheap. On a tall table, a sample's Hessian guides
-gradient passes instead. Resamples are guided by the whole table's Hessian, and share each pass.
+Newton's method suits a table whose Hessian is cheap. Otherwise a *guide*, which is something like
+the Hessian, preconditions gradient passes: a sample's Hessian for a tall table, the Hessian at the
+start for a broad one, and the whole table's for its resamples, which then share each pass.
 Whatever does not converge that way is finished by Newton's method.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from logitfold.arrays import Floats, Ints, spread
+from logitfold.arrays import Bools, Floats, Ints, spread
 from logitfold.design.weightings import describe_training_sets
 from logitfold.solve.cholesky import factorise
 from logitfold.solve.descent import Preconditioner, Stopping, descend
@@ -17,25 +19,32 @@ from logitfold.solve.newton import MOST_STEPS, TOLERANCE, Fit, newton
 from logitfold.solve.problem import Problem
 
 _BORROWED = 0.3  # the staleness of a Hessian that comes from other rows
+_FLAT = 10.0  # and of one that takes every row to have the same probabilities
 _UNPENALISED_STEPS = 25  # more than this points to separation, which Newton's method cannot settle
-_MOST_PASSES = 30
+_USUAL_PASSES = 30
 _CHEAP_SECONDS = 1e-3
+_COSTLY_PASSES = 10  # a Hessian that costs this many passes is worth doing without
 
 
-def hessian_seconds(problem: Problem) -> float:
-    """A rough cost of one Hessian, by formula, so that no choice depends on a clock."""
+def _hessian_seconds(problem: Problem) -> float:
+    """Costs come from formulas, so that no choice depends on a clock."""
     dense, sparse = problem.design.values_per_row
     contrasts = problem.shape[0]
     per_row = 20 + dense + dense**2 / 40 + sparse * (dense + sparse) / 2
-    return 1e-9 * len(problem.design) * per_row * contrasts * (contrasts + 1) / 2
+    grams = 1e-9 * len(problem.design) * per_row * contrasts * (contrasts + 1) / 2
+    return grams + 1e-11 * problem.size**3
+
+
+def _passes_per_hessian(problem: Problem) -> float:
+    dense, sparse = problem.design.values_per_row
+    per_row = 5 + (dense + 4 * sparse + 10) * (0.2 + 0.1 * problem.shape[0])
+    return _hessian_seconds(problem) / (1e-4 + 1e-9 * len(problem.design) * per_row)
 
 
 def is_tall(problem: Problem) -> bool:
-    """Whether exact Hessians are worth avoiding."""
-    return (
-        len(problem.design) >= 3 * _sample_size(problem)
-        and hessian_seconds(problem) > _CHEAP_SECONDS
-    )
+    """Whether a sample's Hessian is a good bargain."""
+    has_rows = len(problem.design) >= 3 * _sample_size(problem)
+    return has_rows and _hessian_seconds(problem) > _CHEAP_SECONDS
 
 
 def minimise(
@@ -43,25 +52,37 @@ def minimise(
 ) -> list[Fit]:
     """Solve every fit, until the log-odds are within about `error` of the optimum's.
 
-    `guide` is the Hessian of a similar loss per unit of weight.
+    `guide` is the Hessian of a similar loss, per unit of weight.
     """
-    if start is None and len(problem) == 1 and is_tall(problem):
-        start, guide = _learn_from_sample(problem)
+    staleness, converged = _BORROWED, np.zeros(len(problem), bool)
+    if is_cold := start is None and len(problem) == 1:
+        start, guide = _learn_from_sample(problem) if is_tall(problem) else (None, None)
+    if guide is not None and start is not None:
+        start, converged = _follow(guide, problem, start, error, _USUAL_PASSES)
+    elif is_cold and (passes := _passes_per_hessian(problem)) > _COSTLY_PASSES:
+        # This guide overstates the curvature of rows that are easy to predict, so aim closer.
+        guide, staleness, passes = _flat_guide(problem), _FLAT, min(4 * passes, 150)
+        start = problem.start() if start is None else start
+        start, converged = _follow(guide, problem, start, error / 10, int(passes), rescale=True)
     coefs = problem.start() if start is None else start
-    converged = np.zeros(len(problem), bool)
-    if guide is not None:
-        stop = Stopping(
-            lambda steps, _: problem.reach(steps.reshape(-1, *problem.shape)), error, _MOST_PASSES
-        )
-        coefs, converged = descend(problem, coefs, _guided(problem, guide), stop)
-    tolerance = max(TOLERANCE, error * 10)
-    totals, fits = problem.totals, []
+    tolerance, totals, fits = max(TOLERANCE, error * 10), problem.totals, []
     for fit in range(len(problem)):
         if guide is not None and converged[fit] and not problem.delicate[fit]:
-            fits.append(Fit(coefs[fit], True, guide * totals[fit], _BORROWED))
+            fits.append(Fit(coefs[fit], True, guide * totals[fit], staleness))
         else:
             fits.append(_finish(problem.one(fit), coefs[fit], tolerance, warm=start is not None))
     return fits
+
+
+def _follow(
+    guide: Floats, problem: Problem, start: Floats, error: float, passes: int, rescale: bool = False
+) -> tuple[Floats, Bools]:
+    stop = Stopping(partial(_reach, problem), error, passes)
+    return descend(problem, start, _preconditioner(problem, guide), stop, rescale)
+
+
+def _reach(problem: Problem, steps: Floats, _gradients: Floats) -> Floats:
+    return problem.reach(steps.reshape(-1, *problem.shape))
 
 
 def _finish(problem: Problem, start: Floats, tolerance: float, warm: bool) -> Fit:
@@ -72,20 +93,28 @@ def _finish(problem: Problem, start: Floats, tolerance: float, warm: bool) -> Fi
     return fit
 
 
-def _guided(problem: Problem, guide: Floats) -> Preconditioner:
+def _preconditioner(problem: Problem, guide: Floats) -> Preconditioner:
     """One inverse Hessian for all the fits that have the same C."""
     _, firsts, kinds = np.unique(problem.penalty.strengths, return_index=True, return_inverse=True)
     loss, contrasts = guide * problem.totals.mean(), problem.shape[0]
     typical = np.median(problem.penalty.diagonals, axis=0, keepdims=True)
     penalties = (replace(problem.penalty.select(np.array([f])), diagonals=typical) for f in firsts)
-    inverses = [factorise(loss + penalty.matrix(contrasts)).inverse() for penalty in penalties]
+    factors = [factorise(loss + penalty.matrix(contrasts)) for penalty in penalties]
+    if len(factors) == 1 and len(problem) > 1:
+        inverse = factors[0].inverse()
+        return lambda vectors, _: vectors @ inverse
 
     def precondition(vectors: Floats, fits: Ints) -> Floats:
-        if len(inverses) == 1:
-            return vectors @ inverses[0]
-        return np.array([inverses[kinds[fit]] @ v for fit, v in zip(fits, vectors, strict=True)])
+        pairs = zip(kinds[fits], vectors, strict=True)
+        return np.array([factors[kind].solve(vector) for kind, vector in pairs])
 
     return precondition
+
+
+def _flat_guide(problem: Problem) -> Floats:
+    """The Hessian of the model with no predictors, which takes one product for all the classes."""
+    shares = (problem.class_totals * problem.class_weights)[1:, 0] / problem.totals[0]
+    return np.kron(np.diag(shares) - np.outer(shares, shares), problem.gram() / problem.totals[0])
 
 
 def _sample_size(problem: Problem) -> int:
@@ -99,10 +128,7 @@ def _learn_from_sample(problem: Problem) -> tuple[Floats | None, Floats | None]:
         return None, None
     if not sample.penalty.strengths[0]:
         sample = sample.at(1.0)  # a sample may be separated where the table is not
-    start = sample.start()
-    guide = sample.expand(start[0]).curvature / sample.totals[0]
-    stop = Stopping(lambda steps, _: sample.reach(steps.reshape(start.shape)), 0.3, 15)
-    start, _ = descend(sample, start, _guided(sample, guide), stop, rescale=True)
+    start, _ = _follow(_flat_guide(sample), sample, sample.start(), 0.3, 15, rescale=True)
     if describe_training_sets(sample.design, sample.weightings).thin[0]:
         return start, None
     return start, sample.expand(start[0]).curvature / sample.totals[0]

@@ -110,6 +110,10 @@ class Problem:
         (gradients,) = self.design.blocks.sum(work, *self.row_vectors)
         return gradients.transpose(2, 0, 1) + self.penalty.apply(coefs)
 
+    def gram(self) -> Floats:
+        """X' W X, with the first fit's weights."""
+        return self.design.blocks.sum(partial(_gram, self.weigher()), *self.row_vectors)[0]
+
     def expand(self, coefs: Floats) -> Expansion:
         """Expand the first fit about its coefficients."""
         work = partial(_expand, self.weigher(), coefs)
@@ -143,6 +147,12 @@ def _gradients(
     parts = _NO_PARTS if parts is None else frozen(parts, np.int32)
     labels = frozen(labels, np.int32)
     return (batch_gradients(block, labels, weights, parts, counts, class_weights, coefs),)
+
+
+def _gram(
+    weigher: Weigher, block: Block, labels: Ints, weights: Floats | None, parts: Ints | None
+) -> tuple[Floats]:
+    return (block.gram(weigher(labels, weights, parts)),)
 
 
 def _expand(
