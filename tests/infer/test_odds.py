@@ -141,18 +141,19 @@ def test_categories_have_named_references_and_one_test():
     assert result.tests.row(1)[:3] == ("ward", 2, pytest.approx(2 * (full.llf - less.llf)))
 
 
+@pytest.mark.parametrize("gapped", [1, 2])
 @pytest.mark.parametrize("missing", ["indicator", "zero"])
-def test_gaps_are_filled_and_explained(missing):
+def test_gaps_are_filled_and_explained(missing, gapped):
     X, y = generated()
     X += 5
     gaps = np.arange(150) % 7 == 0
-    X[gaps, :2] = np.nan
+    X[gaps, :gapped] = np.nan
     result = lf.odds_ratios(X, y, missing=missing)
     filled = np.where(np.isnan(X), np.nanmean(X, axis=0) * (missing == "indicator"), X)
     terms = np.insert(filled, 1, gaps, axis=1) if missing == "indicator" else filled
     expected = sm.Logit(y, with_intercept(terms)).fit(disp=0)
     assert figures(result)[:, :2] == pytest.approx(np.column_stack([expected.params, expected.bse]))
-    assert result.dropped == ("x1 (missing)",) * (missing == "indicator")
+    assert result.dropped == ("x1 (missing)",) * (missing == "indicator" and gapped == 2)
     assert "assumes" in result.notes[-1].message
     with pytest.raises(lf.LogitfoldError, match="x0"):
         lf.odds_ratios(X, y, missing="error")
@@ -234,6 +235,17 @@ def test_a_huge_value_limits_its_slope_on_one_side_only():
     assert usual.table[near][3] * sign < 0
     assert result.table[near][3] == pytest.approx(0, abs=1e-6)
     assert result.table[far][3] == pytest.approx(usual.table[far][3])
+    low, high, p = result.table["low", "high", "p"].row(3)
+    assert (low <= 1 <= high) == (p > 0.05)
+    assert not result.notes
+
+
+def test_a_huge_value_in_a_column_with_gaps():
+    X, y = generated()
+    X[::9, 1] = np.nan
+    result = lf.odds_ratios(np.vstack([X, [0, 1e12, 0]]), np.append(y, 1))
+    slopes = [1, 2, 4]
+    assert figures(result)[slopes, :4] == pytest.approx(figures(lf.odds_ratios(X, y))[slopes, :4])
 
 
 def test_nearly_collinear_columns_still_give_limits():

@@ -38,16 +38,20 @@ def profile_limits(profiles: Profiles, terms: Terms, level: float) -> Limits:
 
     def profile(combination: Floats) -> tuple[float, float, float]:
         low, high = (sign * profiles.limit(sign * combination, quantile) for sign in (-1, 1))
-        return low, high, profiles.statistic(combination[None])
+        statistic = profiles.statistic(combination[None])
+        # A huge value makes a cliff at 0, and only the test can tell which side the limit is on.
+        if statistic < quantile**2 and min(abs(low), abs(high)) < 1e-6 * (high - low):
+            low, high = min(low, 0.0), max(high, 0.0)
+        return low, high, statistic
 
     found = _each(profiles, "Profile intervals", profile, list(terms.combinations))
     return Limits(*np.array(found).T)
 
 
 def wald_statistics(terms: Terms, coefs: Floats, covariance: Floats) -> list[float]:
-    """NaN for a column whose covariance is singular, as it is with too few groups."""
-    errors, found = np.sqrt(covariance.diagonal()), []
-    for places in terms.by_column().values():
+    """From the design's coefficients. NaN where too few groups leave the covariance singular."""
+    errors, found = np.sqrt(np.maximum(covariance.diagonal(), 0)), []
+    for places in map(terms.sources.take, terms.by_column().values()):
         z, scales = _z(coefs[places], errors[places]), np.where(errors > 0, errors, 1.0)[places]
         values, vectors = np.linalg.eigh(
             covariance[np.ix_(places, places)] / np.outer(scales, scales)
@@ -62,7 +66,9 @@ def ratio_statistics(profiles: Profiles, terms: Terms, known: Floats | None) -> 
     def test(places: Ints) -> float:
         if known is not None and len(places) == 1:
             return known[places[0]]
-        return profiles.statistic(terms.combinations[places])
+        # The column's own terms make the same hypothesis as the reported ones, with less rounding.
+        held = terms.sources[places, None] == np.arange(len(profiles.optimum.coefs))
+        return profiles.statistic(held * 1.0)
 
     return _each(profiles, "Testing columns", test, list(terms.by_column().values()))
 

@@ -13,7 +13,7 @@ from logitfold.infer.options import Errors, Intervals, Method, OddsOptions
 from logitfold.infer.profile import HigherPeak, Profiles
 from logitfold.infer.result import OddsRatios
 from logitfold.infer.sandwich import at_least, sandwich
-from logitfold.infer.terms import Terms, choose_terms, reference_terms, with_means_in_gaps
+from logitfold.infer.terms import Terms, choose_terms, reference_terms
 from logitfold.limits import MAX_ODDS_COEFFICIENTS
 from logitfold.model.dataset import Dataset, as_dataset
 from logitfold.model.posing import pose
@@ -98,10 +98,10 @@ def odds_of_dataset(dataset: Dataset, options: OddsOptions | None = None) -> Odd
                 "Every row is in the same group, and clustered errors need several. Check the "
                 "groups, or leave them out."
             )
-        problem = with_means_in_gaps(pose(settings, dataset)).at(np.inf)
+        problem = pose(settings, dataset).at(np.inf)
         references = reference_terms(problem.design, options.reference or {})
         _refuse_too_many_terms(problem, len(references))
-        terms = choose_terms(problem, references)
+        problem, terms = choose_terms(problem, references)
         profiles, separation = _fit(problem, terms, options)
         while True:
             try:
@@ -194,7 +194,8 @@ def _summarise(
     problem, optimum = profiles.likelihood.problem, profiles.optimum
     firth, robust = isinstance(profiles.likelihood, FirthLikelihood), options.errors == "robust"
     coefs = terms.combinations @ optimum.coefs
-    covariance = terms.combinations @ _covariance(dataset, profiles, robust) @ terms.combinations.T
+    on_design = _covariance(dataset, profiles, robust)
+    covariance = terms.combinations @ on_design @ terms.combinations.T
     errors, by_profile = (
         np.sqrt(np.maximum(covariance.diagonal(), 0)),
         options.intervals == "profile",
@@ -208,7 +209,7 @@ def _summarise(
         known = limits.statistics if by_profile else None
         statistics = inference.ratio_statistics(profiles, terms, known)
     else:
-        statistics = inference.wald_statistics(terms, coefs, covariance)
+        statistics = inference.wald_statistics(terms, optimum.coefs, on_design)
     loss = Likelihood.at(profiles.likelihood, optimum.coefs).value if firth else optimum.value
     kind: Any = "clustered" if robust and dataset.groups is not None else options.errors
     classes = dataset.classes.tolist()

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logitfold.arrays import Floats
+from logitfold.solve.cholesky import factorise
 from logitfold.solve.likelihood import Likelihood, Point
 from logitfold.solve.quasi_newton import Search
 
@@ -38,7 +39,7 @@ class Profiles:
     def statistic(self, combinations: Floats) -> float:
         """The likelihood-ratio chi-square for some combinations all being 0; NaN if unsettled."""
         coefs, paths = self.optimum.coefs, combinations @ self.inverse
-        distances = np.linalg.solve(paths @ combinations.T, combinations @ coefs)
+        distances = factorise(paths @ combinations.T).solve(combinations @ coefs)
         start = self.likelihood.at(coefs - distances @ paths)
         expected = float(distances @ combinations @ coefs) / 2
         if abs(start.value - self.optimum.value - expected) < 1:

@@ -83,7 +83,7 @@ def about_limits(terms: Terms, limits: Limits, level: float, several_peaks: bool
         return list(compress(terms.names, flags.reshape(-1, len(terms.names)).max(axis=0)))
 
     excess = limits.statistics - chdtri(1, 1 - level)
-    holds_zero = (limits.low < 0) & (limits.high > 0)
+    holds_zero = (limits.low <= 0) & (limits.high >= 0)
     known = ~np.isnan(limits.low + limits.high)
     names = named((np.abs(excess) > 0.01) & ((excess > 0) == holds_zero) & known)
     if names or several_peaks:

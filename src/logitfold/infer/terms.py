@@ -25,6 +25,8 @@ class Terms:
     """For each term of the design, whether it is reported."""
     names: list[str]
     columns: list[str | None]
+    sources: Ints
+    """For each reported coefficient, the place of its term among a fit's flattened ones."""
     combinations: Floats
     """Turns a fit's flattened coefficients into the reported ones, class by class."""
     reference_levels: dict[str, str]
@@ -40,16 +42,22 @@ class Terms:
         return {column: np.array(found) for column, found in places.items()}
 
 
-def with_means_in_gaps(problem: Problem) -> Problem:
-    """Fill gaps in the design itself, so that a gap flag compares its rows with the mean."""
-    design = problem.design
-    if not len(design.encoding.gapped):
-        return problem
-    encoding = replace(design.encoding, fills=design.encoding.centres + design.moments.means[0])
-    return replace(problem, design=replace(design, encoding=encoding))
+def choose_terms(problem: Problem, references: Mapping[int, int]) -> tuple[Problem, Terms]:
+    """The terms to report, and the problem to fit them on.
+
+    The design fills gaps with a median, which an outlier cannot move, and each gap flag makes up
+    the distance to the mean. Where a flag is redundant, the design has to hold the means itself.
+    """
+    design, encoding = problem.design, problem.design.encoding
+    terms = _terms(problem, references)
+    if terms.free[encoding.numbers : encoding.level_starts[0]].all():
+        return problem, terms
+    encoding = replace(encoding, fills=_means(design))
+    problem = replace(problem, design=replace(design, encoding=encoding))
+    return problem, _terms(problem, references)
 
 
-def choose_terms(problem: Problem, references: Mapping[int, int]) -> Terms:
+def _terms(problem: Problem, references: Mapping[int, int]) -> Terms:
     """Keep terms in the table's order, dropping each that those before it determine."""
     design, encoding = problem.design, problem.design.encoding
     schema, positions = encoding.schema, encoding.term_columns
@@ -69,7 +77,8 @@ def choose_terms(problem: Problem, references: Mapping[int, int]) -> Terms:
         free,
         [names[term] for term in kept],
         [columns[term] for term in kept],
-        np.kron(np.eye(problem.shape[0]), _in_data_units(encoding, kept) * free),
+        (encoding.width * np.arange(problem.shape[0])[:, None] + kept).ravel(),
+        np.kron(np.eye(problem.shape[0]), _in_data_units(design)[kept] * free),
         {
             schema.name(position): _level(encoding, position, term)
             for position, term in references.items()
@@ -121,9 +130,15 @@ def _level(encoding: Encoding, position: int, term: int) -> str:
     return (*levels[position], GAP_LEVEL)[term - encoding.level_starts[[*levels].index(position)]]
 
 
-def _in_data_units(encoding: Encoding, kept: Ints) -> Floats:
-    """Only the intercept feels the design's centres: it is the score where every number is 0."""
-    combinations = np.eye(encoding.width)[kept]
+def _means(design: Design) -> Floats:
+    return design.encoding.centres + design.moments.means[0]
+
+
+def _in_data_units(design: Design) -> Floats:
+    """The intercept is the score where every number is 0; a gap is compared with the mean."""
+    encoding, gapped = design.encoding, design.encoding.gapped
+    combinations, flags = np.eye(encoding.width), encoding.numbers + np.arange(len(gapped))
+    combinations[flags, gapped] = (encoding.fills - _means(design))[gapped]
     if encoding.intercept:
-        combinations[0, : encoding.numbers] = -encoding.centres
+        combinations[-1, : encoding.numbers] = -encoding.centres
     return combinations

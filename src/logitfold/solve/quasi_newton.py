@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitfold.arrays import Floats
+from logitfold.solve.cholesky import factorise
 from logitfold.solve.likelihood import Likelihood, Point
 
 _MOST_STEPS = 2000
@@ -39,7 +40,7 @@ class Search:
         if fixed is not None:
             paths = fixed @ self.inverse
             couplings, pulls = paths @ fixed.T, fixed @ move
-            forces = pulls / couplings[0] if len(fixed) == 1 else np.linalg.solve(couplings, pulls)
+            forces = pulls / couplings[0] if len(fixed) == 1 else factorise(couplings).solve(pulls)
             move, gradient = move - forces @ paths, gradient - forces @ fixed
         return Step(-move, float(move @ gradient) / 2)
 
