@@ -46,14 +46,14 @@ class Glum:
 
 def solvers(classes, terms, C=1.0):
     """Each peer's name, and a function from a tolerance to its estimator."""
-    names = ["newton-cholesky"] * (terms * classes < 5_000) + ["lbfgs", "newton-cg"]
+    names = ["newton-cholesky"] * (terms * classes < 2_000) + ["lbfgs", "newton-cg"]
     found = {
         f"scikit-learn {name}": partial(LogisticRegression, C=C, solver=name, max_iter=3_000)
         for name in names
     }
     if intel := installed("sklearnex.linear_model"):
         found["scikit-learn-intelex"] = partial(intel.LogisticRegression, C=C, max_iter=3_000)
-    if classes == 2 and terms < 2_500 and installed("glum"):
+    if classes == 2 and terms < 1_000 and installed("glum"):
         found["glum"] = partial(Glum, C)
     return found
 
@@ -92,7 +92,7 @@ def fastest_fitter(X, y, preprocess, weights=None, candidates=None, C=1.0, inter
     head = rows_of(X, slice(20_000))
     terms = preprocessing(X).fit_transform(head).shape[1] if preprocess else X.shape[1]
     candidates = candidates or solvers(int(y.max()) + 1, terms, C)
-    exact = "newton-cholesky" if terms < 1_500 else "newton-cg"
+    exact = "newton-cholesky" if terms < 1_000 else "newton-cg"
     reference = Fitter(
         partial(LogisticRegression, C=C, solver=exact, fit_intercept=intercept), 1e-12, preprocess
     )

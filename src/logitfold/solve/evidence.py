@@ -16,7 +16,7 @@ import numpy as np
 
 from logitfold.arrays import Floats, Ints
 from logitfold.solve.cholesky import factorise
-from logitfold.solve.minimise import is_tall, minimise
+from logitfold.solve.minimise import BORROWED, is_tall, minimise
 from logitfold.solve.newton import Fit, newton
 from logitfold.solve.problem import Problem
 
@@ -82,8 +82,25 @@ class _Anchor:
     """One fit solved at one strength, whose quadratic model forecasts the other strengths."""
 
     def __init__(self, problem: Problem, fit: Fit, strength: float, share: float) -> None:
-        self.problem, self.fit, self.strength, self.share = problem, fit, strength, share
+        self.problem, self.share = problem, share
         self.penalty = problem.penalty.matrix(problem.shape[0])
+        self.move(fit, strength)
+
+    def move(self, fit: Fit, strength: float) -> None:
+        self.fit, self.strength = fit, strength
+        slopes = fit.coefs * (self.problem.penalty.diagonals > 0)
+        size = max(float(self.problem.reach(slopes[None])[0]), _ROUGH)
+        self.roughness = 4 * min(fit.staleness**2, _ROUGH) / size
+        """The error in the tilt from a fit that stopped early."""
+
+    def aged(self, fit: Fit) -> Fit:
+        """A fit that borrowed this anchor's Hessian, which is the staler for the distance."""
+        change, curvature = (fit.coefs - self.fit.coefs).ravel(), self.fit.curvature
+        design = self.problem.design
+        squares = np.resize(design.squares, len(change))
+        per_row = np.mean(curvature.diagonal()[squares > 0] / squares[squares > 0])
+        typical_move = np.sqrt(abs(change @ curvature @ change) / (per_row * design.summary.total))
+        return fit._replace(staleness=max(fit.staleness, self.fit.staleness) + typical_move)
 
     def forecast(self, strength: float) -> tuple[float, float, Floats]:
         """The tilt, its margin of error, and the coefficients."""
@@ -100,7 +117,7 @@ class _Anchor:
         exposure = min(1.0, shrunk / max(parameters, 1e-6))
         exposure += 2 * np.sqrt(scale * abs(step @ penalty @ step) / (quadratic + FLOOR))
         drift = float(problem.reach(step.reshape(1, contrasts, width))[0]) / 2 + fit.staleness
-        margin = exposure * np.expm1(min(drift, 50.0)) + fit.staleness**2
+        margin = exposure * np.expm1(min(drift, 50.0)) + self.roughness
         return float(tilt(parameters, quadratic)), margin, moved.reshape(problem.shape)
 
 
@@ -115,13 +132,14 @@ class _Search:
         C = float(grid_C(point))
         known, starts = self.forecasts(C, fits)
         if len(open_ := np.flatnonzero(known == 0)):
-            self.solve(fits[open_], C, starts[open_], _ROUGH)
+            solved = self.solve(fits[open_], C, starts[open_], _ROUGH)
+            for index, fit in zip(fits[open_], solved, strict=True):
+                self.anchors[index].move(fit, 1 / C)
             known[open_], starts[open_] = self.forecasts(C, fits[open_])
         for index in np.flatnonzero(known == 0):
             anchor = self.anchors[fits[index]]
-            known[index], anchor.fit = settle_tilt(
-                anchor.problem.at(C), starts[index], anchor.share
-            )
+            known[index], fit = settle_tilt(anchor.problem.at(C), starts[index], anchor.share)
+            anchor.move(fit, 1 / C)
         return known
 
     def forecasts(self, C: float | Floats, fits: Ints) -> tuple[Floats, Floats]:
@@ -133,12 +151,11 @@ class _Search:
     def solve(self, fits: Ints, C: float | Floats, starts: Floats, error: float) -> list[Fit]:
         whole = len(fits) == len(self.problem)
         batch = (self.problem if whole else self.problem.select(fits)).at(C)
-        first = self.anchors[fits[0]].fit
-        guide = first.curvature / batch.totals[0] if is_tall(batch) else None
+        lender = self.anchors[fits[0]]
+        borrows = is_tall(batch) and lender.fit.staleness < 1
+        guide = lender.fit.curvature / batch.totals[0] if borrows else None
         solved = minimise(batch, starts, guide, error)
-        for index, fit, strength in zip(fits, solved, batch.penalty.strengths, strict=True):
-            self.anchors[index].fit, self.anchors[index].strength = fit, strength
-        return solved
+        return [lender.aged(fit) if fit.staleness == BORROWED else fit for fit in solved]
 
 
 def tune(

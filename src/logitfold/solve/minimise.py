@@ -18,7 +18,7 @@ from logitfold.solve.descent import Preconditioner, Stopping, descend
 from logitfold.solve.newton import MOST_STEPS, TOLERANCE, Fit, newton
 from logitfold.solve.problem import Problem
 
-_BORROWED = 0.3  # the staleness of a Hessian that comes from other rows
+BORROWED = 0.3  # the staleness of a Hessian that comes from other rows
 _FLAT = 10.0  # and of one that takes every row to have the same probabilities
 _UNPENALISED_STEPS = 25  # more than this points to separation, which Newton's method cannot settle
 _USUAL_PASSES = 30
@@ -54,7 +54,7 @@ def minimise(
 
     `guide` is the Hessian of a similar loss, per unit of weight.
     """
-    staleness, converged = _BORROWED, np.zeros(len(problem), bool)
+    staleness, converged = BORROWED, np.zeros(len(problem), bool)
     if is_cold := start is None and len(problem) == 1:
         start, guide = _learn_from_sample(problem) if is_tall(problem) else (None, None)
     if guide is not None and start is not None:
@@ -62,8 +62,7 @@ def minimise(
     elif is_cold and (passes := _passes_per_hessian(problem)) > _COSTLY_PASSES:
         # This guide overstates the curvature of rows that are easy to predict, so aim closer.
         guide, staleness, passes = _flat_guide(problem), _FLAT, min(4 * passes, 150)
-        start = problem.start() if start is None else start
-        start, converged = _follow(guide, problem, start, error / 10, int(passes), rescale=True)
+        start, converged = _follow(guide, problem, problem.start(), error / 10, int(passes), True)
     coefs = problem.start() if start is None else start
     tolerance, totals, fits = max(TOLERANCE, error * 10), problem.totals, []
     for fit in range(len(problem)):
@@ -124,11 +123,10 @@ def _sample_size(problem: Problem) -> int:
 def _learn_from_sample(problem: Problem) -> tuple[Floats | None, Floats | None]:
     """A rough fit to a sample; and its Hessian, unless the sample misrepresents some term."""
     sample = problem.take(spread(len(problem.design), _sample_size(problem)))
-    if not sample.class_totals.all():
+    is_thin = describe_training_sets(sample.design, sample.weightings).thin[0]
+    if not sample.class_totals.all() or (is_thin and _passes_per_hessian(problem) > _COSTLY_PASSES):
         return None, None
     if not sample.penalty.strengths[0]:
         sample = sample.at(1.0)  # a sample may be separated where the table is not
     start, _ = _follow(_flat_guide(sample), sample, sample.start(), 0.3, 15, rescale=True)
-    if describe_training_sets(sample.design, sample.weightings).thin[0]:
-        return start, None
-    return start, sample.expand(start[0]).curvature / sample.totals[0]
+    return start, None if is_thin else sample.expand(start[0]).curvature / sample.totals[0]
