@@ -1,8 +1,8 @@
 """A table's terms exactly as they are penalised, stored term by term.
 
 The lasso and the row space cannot move preprocessing into the penalty, so they work on this copy.
-Gaps take the mean and numbers are scaled. Sparse terms are not centred, which would fill them in:
-the intercept absorbs their means.
+Gaps take the mean and numbers are scaled. The intercept absorbs any shift, so dense numbers are
+centred on their medians, which outliers cannot move, and sparse ones are not filled in.
 """
 
 from dataclasses import dataclass, replace
@@ -99,7 +99,8 @@ def scaling_of(design: Design, standardize: bool) -> Scaling:
     fills = np.zeros(count)
     fills[encoding.gapped] = means[encoding.gapped]
     is_sparse = source.take(np.arange(1)).is_sparse
-    return Scaling(design, factors, fills, means * (encoding.intercept and not is_sparse))
+    offsets = (design.summary.centres - encoding.centres) * (encoding.intercept and not is_sparse)
+    return Scaling(design, factors, fills, offsets)
 
 
 def _stored_in_full(matrix: Any, columns: Ints) -> Any:

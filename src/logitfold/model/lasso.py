@@ -35,8 +35,9 @@ def train_lasso(settings: Settings, dataset: Dataset, problem: Problem) -> Fitte
     fit = LassoFit(settings, dataset, problem)
     C = choose_C(settings, dataset, fit) if settings.C == "auto" else settings.C
     coefs = fit.scaling.on_design(fit.at(C, _ERROR))
-    if len(coefs) > 1 and settings.fit_intercept:
-        coefs[:, -1] -= coefs[:, -1].mean()
+    if len(coefs) > 1 and settings.fit_intercept:  # in the data's units, intercepts add up to 0
+        centres = problem.design.encoding.centres
+        coefs[:, -1] -= np.mean(coefs[:, -1] - coefs[:, : len(centres)] @ centres)
     return model_on_design(settings, problem.design, dataset.classes, coefs, C)
 
 

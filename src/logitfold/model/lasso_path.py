@@ -16,7 +16,7 @@ from logitfold.progress import tracked
 from logitfold.threads import using_threads
 
 _POINTS = 100
-_ERROR = 2e-6  # in the log-odds
+_ERROR = 1e-5  # in the log-odds
 _MOST_COEFS = 1 << 28
 
 

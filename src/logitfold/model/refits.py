@@ -11,6 +11,7 @@ from logitfold.errors import ConvergenceError, LogitfoldError, SeparationError
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel
 from logitfold.model.settings import Settings
+from logitfold.model.step_folds import step_through_folds
 from logitfold.model.train import train
 from logitfold.notes import Note
 from logitfold.progress import listening, tracked
@@ -38,6 +39,7 @@ def refit_folds(
         model = _train_on(settings, dataset, training.astype(float))
         return held, model.log_probabilities(subset(dataset.columns, held)), model
 
+    folds = step_through_folds(settings, dataset, folds, training_rows, logs, C)
     notes: list[Note] = []
     results = _side_by_side(refit, folds.tolist(), dataset)
     for fold, (held, found, model) in zip(folds, results, strict=True):

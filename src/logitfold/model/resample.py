@@ -78,10 +78,12 @@ def hold_out_folds(settings: Settings, dataset: Dataset, folds: Ints) -> HeldOut
 
 def hold_out_rows(settings: Settings, dataset: Dataset) -> HeldOut:
     """Score each row with a fit to all the others."""
-    rows = np.arange(len(dataset))
+    count = len(dataset)
     with using_threads(settings.n_jobs):
         logs, C, outcomes, pending = _share_rows(settings, dataset)
-        notes = refit_folds(settings, dataset, pending, lambda row: rows != row, logs, C)
+        notes = refit_folds(
+            settings, dataset, pending, lambda row: np.arange(count) != row, logs, C
+        )
     tally = np.bincount(outcomes, minlength=3).tolist()
     counts = dict(zip(("accepted", "refined", "refitted"), tally, strict=True))
     return HeldOut(logs, C, _distinct(settings, notes), counts)

@@ -52,10 +52,11 @@ def train_wide(settings: Settings, dataset: Dataset, problem: Problem) -> Fitted
         C = settings.C
     else:
         C = choose_by_folds(settings, dataset, problem, _solve_roughly)
-    if by_evidence or rows * contrasts <= _CHEAP_KERNEL:
-        C, coefs, converged = _in_row_space(replace(settings, C=C), dataset, problem)
-    else:
+    converged = False
+    if not by_evidence and rows * contrasts > _CHEAP_KERNEL:
         (coefs,), (converged,) = minimise_freely(problem.at(float(C)))
+    if not converged and has_few_rows(rows, contrasts):
+        C, coefs, converged = _in_row_space(replace(settings, C=C), dataset, problem)
     if not converged:
         raise not_converged(float(C))
     return model_on_design(settings, problem.design, dataset.classes, symmetric(coefs), float(C))

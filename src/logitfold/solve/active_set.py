@@ -12,7 +12,7 @@ from logitfold.compiled import compiled
 from logitfold.design.standardised import Terms, gather
 
 ENTRY = 1 + 1e-9  # a gradient that only ties with the penalty leaves its coefficient at 0
-_DAMPING = 1e-11
+_DAMPING = 1e-14
 _TILE_VALUES = 1 << 16
 
 
@@ -27,7 +27,7 @@ class GramModel:
     def minimum(self, coefs: Floats, gradient: Floats, lasso: Floats, ridge: Floats) -> Floats:
         """The coefficients that minimise the model and the penalties, given for each one."""
         active = np.flatnonzero((coefs != 0) | (lasso == 0))
-        for damping in (_DAMPING, 1e-7, 1e-3, 10.0):
+        for damping in (_DAMPING, 1e-11, 1e-7, 1e-3, 10.0):
             matrix = self.gram.copy()
             matrix.flat[:: len(matrix) + 1] += ridge + damping * np.abs(matrix.diagonal()) + 1e-300
             upper, failed = dpotrf(matrix[active][:, active].T, overwrite_a=True)

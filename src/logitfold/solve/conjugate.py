@@ -16,14 +16,15 @@ from logitfold.solve.preconditioner import Preconditioner, correlations
 from logitfold.solve.problem import Problem
 
 _MOST_STEPS = 300
-_MOST_PRODUCTS = 500
+_MOST_PRODUCTS = 1000  # for one step
+_MOST_FAILURES = 8  # steps that run out of products
 _LOOSEST, _TIGHTEST = 0.25, 1e-3  # shares of the gradient that a step may leave
 _DOUBT = 5.0  # a step's error may be this much larger than its share of the gradient suggests
 _SETTLED = 0.1  # after a step this small, the curvature is as good as it was
 
 
 def minimise_freely(
-    problem: Problem, start: Floats | None = None, error: float = 1e-6
+    problem: Problem, start: Floats | None = None, error: float = 2e-7
 ) -> tuple[Floats, Bools]:
     """Solve every fit to about `error` in the log-odds. Return the coefficients, and which did."""
     result = problem.start() if start is None else start.copy()
@@ -31,6 +32,7 @@ def minimise_freely(
     correlated, coefs = correlations(problem.design), result.copy()
     weights, scores = _row_weights(problem), _scores(problem, coefs)
     sizes, precondition = np.full(len(problem), np.inf), None
+    failures = 0
     for _ in range(_MOST_STEPS):
         chances = _probabilities(scores)
         residuals = _residuals(chances, problem.labels, weights)
@@ -52,7 +54,8 @@ def minimise_freely(
         coefs, scores = coefs + shares[:, None, None] * steps, scores + shares[:, None] * moves
         done = (sizes * np.minimum(_DOUBT * left + sizes, 1.0) <= error) & (left < 1)
         result[active], converged[active] = coefs, done
-        if not len(going := np.flatnonzero(~done & np.isfinite(sizes))):
+        going, failures = np.flatnonzero(~done & np.isfinite(sizes)), failures + any(left > forcing)
+        if not len(going) or failures > _MOST_FAILURES:
             break
         if len(going) < len(active):
             problem, precondition = problem.select(going), None

@@ -31,6 +31,9 @@ class SweptModel:
         self.state = np.zeros((*self.chances.shape, 2))
         self.state[..., 0] = weights * self.chances * (1.0 if self.coupled else probabilities[0])
         self.diagonal = np.full(len(places), -1.0)
+        self.families = _families(places, terms.width, len(self.chances))
+        self.crawled = False
+        """Whether the sweeps ran out before they reached the minimum."""
 
     def minimum(self, coefs: Floats, gradient: Floats, lasso: Floats, ridge: Floats) -> Floats:
         """Coefficients near the minimum of the model and the penalties, given for each one."""
@@ -48,6 +51,7 @@ class SweptModel:
             trail = [target.copy()]
             for count in range(_MEMORY):
                 moved = sweep(count == 0, self.diagonal, target, self.state, means)
+                _recentre(target, self.families, lasso, ridge)
                 enough = _FORCING**2 * moved if enough is None else enough
                 if moved <= enough:
                     return target
@@ -57,10 +61,31 @@ class SweptModel:
             if value(ahead, moves) < value(target, self.state[..., 1]):
                 target, self.state[..., 1] = ahead, moves
                 means = (self.chances * moves).sum(axis=0) if self.coupled else means
+        self.crawled = True
         return target
 
     def learn(self, step: Floats, change: Floats) -> None:
         """There is nothing to correct in a model that serves one step."""
+
+
+def _families(places: Ints, width: int, classes: int) -> Ints:
+    """Classes by terms: where in `places` are the terms that every one of several classes has."""
+    common = np.flatnonzero(np.bincount(places % width) == classes) if classes > 1 else places[:0]
+    return np.searchsorted(places, common + width * np.arange(classes)[:, None])
+
+
+def _recentre(coefs: Floats, families: Ints, lasso: Floats, ridge: Floats) -> None:
+    """Shift each term's coefficients, in all classes alike, to where their penalty is least.
+
+    The loss cannot see such a shift, so sweeps would make it only by tiny steps.
+    """
+    if not families.size:
+        return
+    values, lasso, ridge = coefs[families], lasso[families[0]], ridge[families[0]]
+    # The best shift is the median of the values and of the stationary points between them.
+    balance = np.linspace(-1, 1, len(values) + 1).round(12)[:, None]
+    turning = values.mean(axis=0) * (ridge > 0) + balance * lasso / np.maximum(ridge, 1e-200)
+    coefs[families] -= np.sort(np.vstack([values, turning]), axis=0)[len(values)]
 
 
 def _extrapolated(trail: Floats, lasso: Floats) -> Floats:

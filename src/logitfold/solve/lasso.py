@@ -18,8 +18,9 @@ from logitfold.solve.coordinates import SweptModel
 from logitfold.solve.loss import log_softmax, softmax
 
 _MOST_STEPS = 1000
+_PATIENCE, _ROUNDING = 50, 1e-6  # after so many steps, one this small is taken for rounding
 _LEAST_SPARE = 20  # places in the working set beyond those in use
-_LARGEST_GRAM = 1500
+_USUAL_GRAM, _LARGEST_GRAM = 1500, 5000  # the second is for terms on which sweeps crawl
 _CHEAP_GRAM = 1e8  # operations
 _SMALL_MOVE = 0.5  # over such a change of log-odds, the trapezium rule gives the change in loss
 
@@ -44,7 +45,7 @@ class Lasso:
         self._gradient = correlate(terms, self._everything, self._residuals)
         self._places = self._everything[:0]
         self._model: GramModel | SweptModel | None = None
-        self._age = 0.0
+        self._age, self._crawls = 0.0, False
         self.steepest = float(np.abs(self._gradient * self._penalised).max())
         """The L1 strength above which the model has no terms."""
 
@@ -95,22 +96,23 @@ class Lasso:
                 return False
             self.coefs.ravel()[places] = coefs = coefs + share * step
             # What is left after a step is about its size times the rate of convergence.
-            if share == 1 and size * min(max(2 * size / (last or 1e-300), 0.03), 1) <= error:
+            left = size * min(max(2 * size / (last or 1e-300), 0.03), 1) if share == 1 else size
+            if left <= (error if steps < _PATIENCE else max(error, _ROUNDING)):
                 return True
             gradient, before = correlate(self.terms, places, self._residuals), gradient
             self._model.learn(share * step, gradient - before)
             slow = share < 1 or size > _SMALL_MOVE or size > last / 2 > 0
             self._age += np.inf if slow else steps >= 2
+            self._crawls |= steps >= _PATIENCE
             last = size
         return False
 
     def _new_model(self) -> GramModel | SweptModel:
-        count = len(self._places)
-        work = len(self.labels) * count**2
-        affordable = max(
-            _CHEAP_GRAM, _LARGEST_GRAM * self.terms.stored(self._places % self.terms.width)
-        )
-        kind = GramModel if count <= _LARGEST_GRAM and work <= affordable else SweptModel
+        count, stored = len(self._places), self.terms.stored(self._places % self.terms.width)
+        self._crawls |= isinstance(self._model, SweptModel) and self._model.crawled
+        affordable = len(self.labels) * count**2 <= max(_CHEAP_GRAM, _USUAL_GRAM * stored)
+        by_gram = count <= _LARGEST_GRAM and (self._crawls or (affordable and count <= _USUAL_GRAM))
+        kind = GramModel if by_gram else SweptModel
         return kind(self.terms, self._places, self._probabilities, self.weights)
 
     def _advance(
@@ -125,14 +127,14 @@ class Lasso:
         for _ in range(60 if np.isfinite(reach) else 0):
             scores, moved = self._scores + share * moves, coefs + share * step
             probabilities, residuals = _respond(scores, self.labels, self.weights)
-            if share * reach > _SMALL_MOVE:
+            penalty = lasso @ (abs(moved) - abs(coefs)) + share * ridge * step @ (moved + coefs) / 2
+            # The loss is convex, so it changes by less than its slope at the end would suggest.
+            change = share * float(np.vdot(residuals, own))
+            if change + penalty > 0 and share * reach > _SMALL_MOVE:
                 change = self._loss(scores) - self._loss(self._scores)
-            else:
-                change = share * float(np.vdot(residuals, own) + np.vdot(self._residuals, own)) / 2
-            change += float(
-                lasso @ (abs(moved) - abs(coefs)) + share * (ridge * step) @ (moved + coefs) / 2
-            )
-            if change <= 0 or share * size <= max(error, 1e-5):  # too small to judge
+            elif change + penalty > 0:
+                change = (change + share * float(np.vdot(self._residuals, own))) / 2
+            if change + penalty <= 0 or share * size <= max(error, 1e-5):  # too small to judge
                 self._scores, self._probabilities, self._residuals = (
                     scores,
                     probabilities,

@@ -6,7 +6,7 @@ what is needed of them comes from matrix products shared by all the rows.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from logitfold.threads import in_parallel
 _CHUNK_VALUES = 1 << 16
 _CHUNKS_PER_TASK = 8
 _KEPT_VALUES = 1 << 25
+_MODEST_MEAN = 30  # deviations from zero
 
 
 class Sensitivity(NamedTuple):
@@ -47,6 +48,7 @@ class Rescaling:
         self._means = (design.moments.means[0] - scaling.offsets) * scaling.factors[
             : design.encoding.numbers
         ]
+        self._is_modest = np.abs(self._means).max(initial=0.0) < _MODEST_MEAN
         self._kept: dict[int, tuple[Floats, Floats]] | None = (
             {} if rows * len(varying) <= _KEPT_VALUES else None
         )
@@ -63,11 +65,18 @@ class Rescaling:
         self, rows: Ints, duals: Floats, sensitivity: Sensitivity | None
     ) -> tuple[Floats, Floats]:
         """For each of `rows`: its change of kernel times its duals, and summed by `sensitivity`."""
+        # A sensitivity serves only an estimate, for which single precision is twice as fast.
+        kind: Any = np.float32 if sensitivity is not None and self._is_modest else np.float64
+        duals = duals.astype(kind, copy=False)
+        if sensitivity is not None:
+            solved, twice = (part.astype(kind) for part in sensitivity[:2])
+            sensitivity = sensitivity._replace(solved=solved, twice=twice)
 
         def work(first: int) -> tuple[Floats, Floats]:
             products, slopes = np.zeros(duals.shape), np.zeros(len(rows))
             for values, changes in self._some_chunks(first):
                 changes = changes if len(rows) == len(changes) else changes[rows]
+                values, changes = values.astype(kind, copy=False), changes.astype(kind, copy=False)
                 products += (duals @ values * changes) @ values.T
                 if sensitivity is not None:
                     slopes += _slopes(sensitivity, rows, values, changes)

@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dpstrf
 
 from logitfold.arrays import Floats, Ints
 from logitfold.design.standardised import Scaling, Terms, correlate, gather
+from logitfold.tables.columns import Columns
 from logitfold.threads import in_parallel
 
 _HEAVY = 1e5  # a term this much larger than most would round their share of X X' away
@@ -45,7 +46,8 @@ class RowSpace:
 
 def row_space(scaling: Scaling) -> RowSpace:
     design = scaling.design
-    rows, terms = len(design), scaling.terms(design.source.take(np.arange(len(design))))
+    rows, source = len(design), design.source
+    terms = scaling.terms(source if isinstance(source, Columns) else source.take(np.arange(rows)))
     if design.encoding.intercept:
         end = terms.starts[-2]
         terms = Terms(terms.dense, terms.starts[:-1], terms.rows[:end], terms.values[:end])
