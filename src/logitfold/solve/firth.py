@@ -27,6 +27,7 @@ _ROUNDING, _MOST_NOISE = 1e-15, 0.1
 
 
 class FirthLikelihood(Likelihood):
+    @np.errstate(over="ignore", invalid="ignore")  # a trial step can saturate nearly every row
     def at(self, coefs: Floats) -> Point:
         loss, gradient, information = self.problem.expand(coefs.reshape(self.problem.shape))
         inverse = self.invert(information)
