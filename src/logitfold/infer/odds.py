@@ -176,7 +176,7 @@ def _fit(
             "the columns or rare levels to blame."
         )
     if separation and options.method == "ml":
-        raise separation.error('Let method be "auto" or "firth", or leave out those columns.')
+        raise separation.error('Use method="firth", or leave out those columns.')
     if isinstance(found, Separation) or options.method == "firth":
         search, *others = firth_peaks(FirthLikelihood(problem, terms.free))
         return Profiles(search.likelihood, search.point, search.inverse, bool(others)), separation

@@ -16,7 +16,7 @@ from logitfold.errors import LogitfoldError
 from logitfold.limits import MAX_UNPENALISED
 from logitfold.notes import counted
 from logitfold.solve.margins import squared_lengths, typical_sizes
-from logitfold.solve.problem import Problem, Weigher
+from logitfold.solve.problem import Problem
 
 _MOST_TERMS_PAST_ROWS = 1_000
 _REDUNDANT = 1e-12  # an eigenvalue of the terms' correlation matrix that is only rounding
@@ -27,8 +27,7 @@ def unseen_directions(problem: Problem) -> Floats:
     """Terms by directions: a basis of the null space, orthonormal once terms are scaled."""
     _refuse_too_many_terms(problem)
     design, sizes = problem.design, _sizes(problem)
-    (gram,) = design.blocks.sum(partial(_gram, problem.weigher()), *problem.row_vectors)
-    directions = _null_space(gram, sizes)
+    directions = _null_space(problem.gram(), sizes)
     varying = np.flatnonzero(~design.summary.is_constant)
     if (np.abs(directions[varying]) > _INVOLVED).any():
         # Huge values in one row make columns look alike, until every row has the same length.
@@ -94,12 +93,6 @@ def _null_space(gram: Floats, sizes: Floats) -> Floats:
 def _sizes(problem: Problem) -> Floats:
     squares = problem.design.squares
     return np.sqrt(np.where(squares > 0, squares, 1.0))
-
-
-def _gram(
-    weigher: Weigher, block: Block, labels: Ints, weights: Floats | None, parts: Ints | None
-) -> tuple[Floats]:
-    return (block.gram(weigher(labels, weights, parts)),)
 
 
 def _even_gram(scales: Floats, block: Block) -> tuple[Floats]:

@@ -23,7 +23,7 @@ from logitfold.solve.minimise import minimise
 from logitfold.solve.newton import Fit, newton
 from logitfold.solve.problem import Problem
 
-_TRUSTED_STEPS = 15  # a longer run may have stopped only because probabilities rounded to 1
+_TRUSTED_STEPS, _TRUSTED_INDEPENDENCE = 15, 1e-8
 _MOST_SEARCHED = 400  # coefficients: past this, the search for a small set of columns is slow
 _MOST_PRUNED = 12
 _NAMED_COST = 1e-3
@@ -65,7 +65,7 @@ def maximise(problem: Problem, thorough: bool) -> Floats | Separation:
     if found and not searched:
         return _separation(problem, found)
     (fit,) = minimise(problem)
-    if not found and fit.converged and (fit.steps <= _TRUSTED_STEPS or not design.blocks.in_memory):
+    if not found and fit.converged and (not design.blocks.in_memory or _is_trusted(problem, fit)):
         return fit.coefs
     step = _last_step(problem, fit)
     if not design.blocks.in_memory:
@@ -83,6 +83,12 @@ def maximise(problem: Problem, thorough: bool) -> Floats | Separation:
         "classes too nearly separated, for floating point. Leave out near-copies, correct any "
         "extreme values, or use a penalty."
     )
+
+
+def _is_trusted(problem: Problem, fit: Fit) -> bool:
+    """A long run, or one whose Hessian is nearly singular, may have stopped only by rounding."""
+    hessian = fit.curvature + problem.penalty.matrix(problem.shape[0])
+    return fit.steps <= _TRUSTED_STEPS and factorise(hessian).independence > _TRUSTED_INDEPENDENCE
 
 
 def _any_direction(margins: Margins, fit: Fit, step: Floats, solve: bool) -> Floats | None:
