@@ -1,4 +1,8 @@
+import logging
+import os
+from functools import partial
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -65,10 +69,26 @@ def folder(tmp_path, partitions):
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "silence_logs": 50}
-    with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster:
+def start_cluster():
+    """Worker processes on loopback. Even with no dashboard, a scheduler would claim port 8787."""
+    return partial(
+        pytest.importorskip("distributed").LocalCluster,
+        host="127.0.0.1",
+        processes=True,
+        threads_per_worker=1,
+        silence_logs=logging.CRITICAL,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )
+
+
+@pytest.fixture(scope="session")
+def cluster(start_cluster):
+    """Dask would hold BLAS to one thread by itself, which would hide a failure of ours to."""
+    import dask
+
+    threads = {"distributed.nanny.pre-spawn-environ": {"OPENBLAS_NUM_THREADS": 2}}
+    with patch.dict(os.environ), dask.config.set(threads), start_cluster(n_workers=2) as cluster:
         yield cluster
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import logitfold as lf
 from logitfold.model.dataset import as_dataset
-from logitfold.model.streamed import scored_frames
+from logitfold.model.streamed import predict_batches
 from logitfold.tables.lazy import is_lazy
 from logitfold.tables.stored import StoredColumns
 
@@ -96,16 +96,17 @@ def test_odds_ratios(table, lazy):
         np.testing.assert_allclose(found[column], expected[column], rtol=1e-6, atol=1e-9)
 
 
-def test_scoring_in_pieces(table, lazy):
-    fitted = model(C=1.0).fit(table[:400][PREDICTORS], table[:400]["y"]).model_
-    notes = []
-    scored = [*scored_frames(fitted, lazy([*PREDICTORS, "group"]), notes, carry=["group"])]
-    assert len(scored) > 2
-    assert pl.concat(carried for carried, _ in scored).equals(table.select("group"))
-    expected = model(C=1.0).fit(table[:400][PREDICTORS], table[:400]["y"]).predict_proba(table)
-    assert_close(np.vstack([chances for _, chances in scored]), expected)
+def test_predictions_in_batches(table, lazy):
+    fitted = model(C=1.0).fit(table[:400][PREDICTORS], table[:400]["y"])
     late = (table["colour"] == "late").sum()
-    assert [f'{late} rows in "colour"' in note.message for note in notes] == [True]
+    with pytest.warns(lf.LogitfoldWarning, match=f'{late} rows in "colour"'):
+        batches = [*predict_batches(fitted, lazy([*PREDICTORS, "group"]), carry="group")]
+    assert len(batches) > 2
+    found = pl.concat(batches)
+    assert found.columns == ["group", "prediction", "p_no", "p_yes"]
+    assert found["group"].equals(table["group"])
+    assert found["prediction"].to_list() == fitted.predict(table).tolist()
+    assert_close(found[["p_no", "p_yes"]], fitted.predict_proba(table))
 
 
 def test_subsets_stay_lazy_and_rows_can_be_gathered(table, lazy):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from logitfold.tables.rows import Rows, added, sliced
 
 T = TypeVar("T")
@@ -51,6 +53,16 @@ class StoredRows(Rows[T]):
 
     def sum(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
         return added(self.store.visit(self._opening(work), self._visits(vectors), adding=True))
+
+    def stack(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
+        """Fill the results in as they come. Joining them afterwards would take twice the memory."""
+        most, filled, arrays = sum(part.rows for part in self.parts), 0, list[Any]()
+        for result in self.map(work, *vectors):
+            arrays = arrays or [np.empty((most, *part.shape[1:]), part.dtype) for part in result]
+            for array, part in zip(arrays, result, strict=True):
+                array[filled : filled + len(part)] = part
+            filled += len(result[0])
+        return tuple(array[:filled] for array in arrays)
 
     def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":
         opener = self._opening(convert)
