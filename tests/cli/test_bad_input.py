@@ -16,6 +16,8 @@ EVALUATE = "evaluate patients.csv -t ill"
         ("evaluate example:cars", "example:iris"),
         ("evaluate patients.csv -t il", 'Did you mean "ill"'),
         ("evaluate patients.csv -t heat", "continuous"),
+        ("evaluate patients.csv -t id", "150 different values in 150 rows"),
+        ("fit light.csv -t y --weights w --positive c", "positive weight"),
         ("evaluate one.csv -t y", "one class"),
         ("evaluate infinite.csv -t y", "line 3"),
         ("evaluate - --test - -t y", "only once"),
@@ -59,6 +61,7 @@ EVALUATE = "evaluate patients.csv -t ill"
 )
 def test_bad_input_exits_with_2_and_names_the_cause(cli, patients, command, words):
     Path("empty.csv").write_text("")
+    Path("light.csv").write_text("x,w,y\n1.5,1,a\n2.5,2,b\n0.5,0,c\n")
     Path("one.csv").write_text("x,y\n1.5,a\n2.5,a\n")
     Path("infinite.csv").write_text("x,y\n1.5,a\ninf,b\n2.5,b\n")
     result = cli(command, status=2)

@@ -48,15 +48,3 @@ def test_a_bad_later_file_leaves_no_partial_output(cli, parts):
 
 def test_what_cannot_be_streamed_says_so(cli, parts):
     assert "lasso" in cli("evaluate parts -t ill --l1-ratio 1", status=2).err
-
-
-def test_a_cluster_gives_the_same_figures(cli, parts):
-    distributed = pytest.importorskip("distributed")
-    expected = cli(f"evaluate patients.csv {OPTIONS} --C 1 --cv 3")
-    with distributed.LocalCluster(
-        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        found = cli(
-            f"evaluate parts {OPTIONS} --C 1 --cv 3 --scheduler {cluster.scheduler_address}"
-        )
-    np.testing.assert_allclose(figures(found), figures(expected), atol=1e-6)

@@ -78,6 +78,17 @@ def test_a_file_with_no_header_may_lack_only_the_target(cli, patients):
     assert "training file had 4, or 3" in cli("predict model.json narrow.data", status=2).err
 
 
+def test_blanks_and_letter_width_do_not_split_classes_or_levels(cli, patients):
+    cli(FIT)
+    expected = table(cli("predict model.json patients.csv"))
+    labels = patients["ill"].replace("yes", "very ill").scatter(range(75), None)
+    labels = labels.fill_null(patients["ill"].replace("yes", "very  ill"))
+    patients.with_columns(labels).write_csv("patients.csv")
+    assert cli(f"{FIT} --json").json["classes"] == ["no", "very ill"]
+    patients.with_columns(pl.col("ward").replace("west", "\uff57est")).write_csv("wide.csv")
+    np.testing.assert_allclose(table(cli("predict model.json wide.csv"))[:, 1:], expected[:, 1:])
+
+
 def test_gap_markers_and_the_threshold_are_remembered(cli, patients):
     patients.write_csv("patients.csv", null_value="-999")
     patients.write_csv("blank.csv")

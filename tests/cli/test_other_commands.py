@@ -40,7 +40,7 @@ def test_odds_name_the_event_and_follow_positive(cli, patients):
     ("kind", "options", "label"),
     [
         ("boundary", "--columns heat,2", "heat"),
-        ("weights", "--trainer stochastic", "ward=west"),
+        ("weights", "--trainer stochastic --term ward=west", "ward=west"),
         ("loss", "--trainer batch --epochs 20", "loss"),
         ("epochs", "--trainer annealed --epochs 1,3 --test patients.csv", "epochs"),
         ("folds", "", "leave-one-out"),

@@ -62,7 +62,7 @@ def test_adult(cli):
     result = cli("evaluate adult.data --target last --test adult.test --cv none --json")
     assert result.method("test")["rows"] == 16_281
     assert result.method("test")["error"]["value"] <= 0.15
-    assert "matched-loosely" in result.codes
+    assert {"matched-loosely", "skipped-lines"} <= result.codes
 
 
 def test_bank(cli):
@@ -75,6 +75,7 @@ def test_the_batch_trainer_gives_the_published_weights(cli):
     found = cli("fit testSet.txt --target last --trainer batch --json").json
     weights = [*found["intercept"], *found["coef"][0]]
     np.testing.assert_allclose(weights, [4.12414349, 0.48007329, -0.6168482], atol=1e-7)
+    assert "4 of the 100 training rows" in cli("fit testSet.txt -t last --trainer batch").text
 
 
 def test_odds_name_the_column_that_separates(cli):

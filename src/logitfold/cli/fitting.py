@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from logitfold.cli import console
-from logitfold.cli.models import checked_threshold, one_model
+from logitfold.cli.models import checked_threshold, is_teaching, one_model
 from logitfold.cli.options import DataOptions, ModelOptions, ReadingOptions, RunningOptions
 from logitfold.cli.outputs import check_output
 from logitfold.cli.second_file import read_rows
-from logitfold.cli.study import absent_weights, labels_in, load_study, with_copies_grouped
-from logitfold.cli.targets import class_names, new_labels
+from logitfold.cli.study import absent_weights, load_study, with_copies_grouped
+from logitfold.cli.targets import class_names, new_labels, tidy_labels
 from logitfold.cli.working import working
 from logitfold.errors import LogitfoldError
+from logitfold.model.dataset import Dataset
 from logitfold.model.file import load_model, save_model
 from logitfold.model.fitted import FittedModel
 from logitfold.model.train import fit_model
@@ -53,6 +54,7 @@ def fit(
             *study.facts(),
             ("Model", fitted_model(model, options.trainer)),
             ("Predicts", f"{quoted(model.classes[1])} above {cut:g}" * (threshold is not None)),
+            ("Errors", _training_errors(model, study.dataset) if is_teaching(options) else ""),
             ("Saved", output or "nowhere; to keep the model, pass -o model.json"),
         ]
         console.show(page([facts(lines), coefficients(model)]), notes)
@@ -77,7 +79,8 @@ def update(
         )
     with working(RunningOptions()):
         rows = read_rows(file, model.encoding.schema, origin, reading, labelled=True)
-        labels, kept, notes = new_labels(labels_in(rows, origin), origin, model.classes, rows.name)
+        found = tidy_labels(rows.beside[origin.target])
+        labels, kept, notes = new_labels(found, origin, model.classes, rows.name)
         weights = rows.column(origin.weights)
         model = stepped.update(
             model, rows.predictors[kept], labels, None if weights is None else weights[kept]
@@ -94,6 +97,13 @@ def update(
             ("Saved", output),
         ]
         console.show(page([facts(lines), coefficients(model)]), notes)
+
+
+def _training_errors(model: FittedModel, dataset: Dataset) -> str:
+    """The textbooks quote this. It flatters any model, so only their trainers show it."""
+    predicted = model.classes[model.decide(model.probabilities(dataset.columns)[0])]
+    wrong = np.count_nonzero(predicted != dataset.classes[dataset.labels])
+    return f"{wrong:,} of the {len(dataset):,} training rows; for new rows, run evaluate"
 
 
 def _model_dict(model: FittedModel, output: str | None) -> dict[str, Any]:

@@ -31,6 +31,7 @@ _running = partial(option, "Running")
 _odds = partial(option, "The odds ratios")
 general = partial(option, "Options")
 
+_MOST_RUNS = 100_000
 _MISSING = "For gaps: indicator (the default), zero or error."
 _INTERCEPT = "Fit an intercept (the default) or not."
 
@@ -133,7 +134,7 @@ class ModelOptions:
         Text, _model("--class-weight", "WEIGHTS", "balanced, or such as yes=5,no=1.")
     ] = None
     seed: Annotated[
-        int, _model("--seed", "N", "The seed of folds, draws and shuffles (default 0).", min=0)
+        int, _model("--seed", "N", "Of folds, draws and shuffles (default 0).", min=0, max=2**32)
     ] = 0
     trainer: Annotated[
         Text,
@@ -162,9 +163,14 @@ class ScoringOptions:
     ] = None
     test: Annotated[Text, _scoring("--test", "FILE", "A separate file to score as well.")] = None
     repeats: Annotated[
-        int, _scoring("--repeats", "N", "Runs, each with new folds and shuffles.", min=1)
+        int,
+        _scoring(
+            "--repeats", "N", "Runs, each with new folds and shuffles.", min=1, max=_MOST_RUNS
+        ),
     ] = 1
-    draws: Annotated[int, _scoring("--draws", "N", "Bootstrap draws (default 200).", min=1)] = 200
+    draws: Annotated[
+        int, _scoring("--draws", "N", "Bootstrap draws (default 200).", min=1, max=_MOST_RUNS)
+    ] = 200
     threshold: Threshold = None
 
 

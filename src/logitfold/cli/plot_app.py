@@ -21,7 +21,6 @@ from logitfold.cli.options import (
 plot_app = typer.Typer(no_args_is_help=True, help="Draw a picture, as PNG, SVG or PDF.")
 
 _OF_A_FIT = {
-    "weights": "Each weight against the step, for a gradient trainer.",
     "loss": "The training loss against the step, for a gradient trainer.",
     "path": "The lasso's coefficients and held-out loss against C.",
     "penalty": "How C was chosen.",
@@ -56,7 +55,24 @@ def boundary(
     """The points by class, with the decision boundary."""
     from logitfold.cli.plotting import plot_fit
 
-    plot_fit("boundary", data, model, reading, running, picture, columns)
+    plot_fit("boundary", data, model, reading, running, picture, columns=columns)
+
+
+@command(plot_app)
+def weights(
+    data: DataOptions,
+    model: ModelOptions,
+    reading: ReadingOptions,
+    running: RunningOptions,
+    picture: Picture,
+    term: Annotated[
+        Texts, general("--term", "NAME", "A term to draw, as fit names it. Repeat for more.")
+    ] = None,
+) -> None:
+    """Each weight against the step, for a gradient trainer."""
+    from logitfold.cli.plotting import plot_fit
+
+    plot_fit("weights", data, model, reading, running, picture, terms=term)
 
 
 def _add_plot_of_a_fit(kind: str, text: str) -> None:

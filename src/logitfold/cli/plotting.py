@@ -33,7 +33,9 @@ def plot_fit(
     reading: ReadingOptions,
     running: RunningOptions,
     picture: Picture,
+    *,
     columns: Sequence[str] | None = None,
+    terms: Sequence[str] | None = None,
 ) -> None:
     _check(picture, data.file)
     if kind in ("weights", "loss"):
@@ -52,7 +54,9 @@ def plot_fit(
         if kind == "boundary":
             axes = plot.boundary(model, study.dataset, columns=names)
         else:
-            axes = getattr(plot, kind)(model)
+            axes = (
+                plot.weights(model, terms=terms or None) if kind == "weights" else plot.loss(model)
+            )
         _save(axes, picture, study, model.notes)
 
 
@@ -74,6 +78,8 @@ def plot_held_out(
         raise LogitfoldError("plot folds draws cross-validation, not a test file. Remove --test.")
     models = models_to_compare(options) if kind == "epochs" else {"model": one_model(options)}
     methods = asked_methods(scoring)
+    if kind == "folds" and methods and not any(isinstance(each, int) for each in methods):
+        raise LogitfoldError("plot folds needs a number of folds, as in --cv 10,loo.")
     with working(running) as place:
         study = with_copies_grouped(load_study(data, reading, place, scoring.test))
         if kind != "folds":

@@ -12,10 +12,10 @@ from logitfold.cli.options import ReadingOptions, RunningOptions
 from logitfold.cli.outputs import check_output
 from logitfold.cli.second_file import levels_of, read_rows, shape_of
 from logitfold.cli.working import Workplace, working
-from logitfold.errors import LogitfoldError
 from logitfold.model.file import load_model
 from logitfold.model.fitted import FittedModel
-from logitfold.notes import Note, counted, listed
+from logitfold.model.streamed import prediction_frame, scored_frames
+from logitfold.notes import Note, counted
 from logitfold.present.terminal import facts
 from logitfold.tables.frames import conform
 from logitfold.tables.levels import level_text
@@ -46,7 +46,7 @@ def predict(
     notes: list[Note] = []
     with working(running) as place:
         batches = _scored(model, file, reading, place, carry, notes)
-        frames = (_frame(model, classes, *batch) for batch in batches)
+        frames = (prediction_frame(model, *batch) for batch in batches)
         if output is None and json:
             predictions = pl.concat(frames).to_dicts()
             summary = {"rows": len(predictions), "classes": classes, "predictions": predictions}
@@ -73,7 +73,6 @@ def _scored(
     """The file's rows in order, in one batch or many. `notes` is complete once they all are."""
     schema = model.encoding.schema
     if place.streams(file):
-        from logitfold.model.streamed import scored_frames
         from logitfold.tables.large import open_large
 
         shape = shape_of(schema, model.origin)
@@ -86,16 +85,3 @@ def _scored(
     probabilities, surprises = model.probabilities(columns)
     notes += [*rows.notes, *matching, *surprises]
     yield rows.carried, probabilities
-
-
-def _frame(
-    model: FittedModel, classes: list[str], carried: pl.DataFrame, probabilities: Floats
-) -> pl.DataFrame:
-    labels = model.classes if model.classes.dtype.kind in "iu" else classes
-    added = [pl.Series("prediction", labels).gather(model.decide(probabilities))]
-    added += [pl.Series(f"p_{name}", probabilities[:, k]) for k, name in enumerate(classes)]
-    if clashes := [column.name for column in added if column.name in carried.columns]:
-        raise LogitfoldError(
-            f"--carry names {listed(clashes)}, which the output has already. Leave that out."
-        )
-    return pl.DataFrame([*carried, *added])

@@ -1,6 +1,6 @@
 """Reading a test, prediction or update file as the training file was read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +10,10 @@ from logitfold.cli.options import ReadingOptions
 from logitfold.cli.working import Workplace
 from logitfold.errors import LogitfoldError
 from logitfold.model.origin import Origin
-from logitfold.notes import Note
+from logitfold.notes import Note, counted
 from logitfold.tables.columns import Schema
 from logitfold.tables.examples import PREFIX
+from logitfold.tables.layout import Layout
 from logitfold.tables.libsvm import read_libsvm
 from logitfold.tables.matching import FileShape, read_matching
 from logitfold.tables.source import Source, load_source
@@ -82,7 +83,8 @@ def read_rows(
         **reading.given,
     )
     predictors = table.frame[:, : schema.width]
-    return Rows(table.layout.name, predictors, table.frame, table.notes, table.carried)
+    notes = (*_skipped_lines(table.layout), *table.notes)
+    return Rows(table.layout.name, predictors, table.frame, notes, table.carried)
 
 
 def stream_rows(
@@ -97,6 +99,13 @@ def stream_rows(
         shape, also=_weights_and_group(origin), levels=levels_of(schema)
     )
     return Rows(path, predictors, beside, tuple(notes))
+
+
+def _skipped_lines(layout: Layout) -> Iterator[Note]:
+    """A second file's layout is not printed, but its lines must still be accounted for."""
+    if layout.skip:
+        lines = counted(layout.skip, layout.unit)
+        yield Note("skipped-lines", f"Skipped {lines} above the table in {layout.name}.")
 
 
 def _weights_and_group(origin: Origin | None) -> list[str]:

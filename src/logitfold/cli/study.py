@@ -12,7 +12,13 @@ from logitfold.assess.copies import find_copies
 from logitfold.cli.options import DataOptions, ReadingOptions
 from logitfold.cli.second_file import Rows, read_rows, stream_rows
 from logitfold.cli.surveying import Survey, survey
-from logitfold.cli.targets import class_names, relabelled, with_choices
+from logitfold.cli.targets import (
+    class_names,
+    measurement_notes,
+    relabelled,
+    tidy_labels,
+    with_choices,
+)
 from logitfold.cli.working import Workplace
 from logitfold.errors import LogitfoldError
 from logitfold.limits import MAX_FILE_COLUMNS
@@ -25,7 +31,6 @@ from logitfold.tables.columns import Columns
 from logitfold.tables.inspection import Inspection
 from logitfold.tables.labels import renumbered
 from logitfold.tables.libsvm import SparseTable
-from logitfold.tables.roles import is_whole
 from logitfold.tables.selection import select_columns
 
 
@@ -92,7 +97,7 @@ def load_study(
     groups = rows.column(origin.group)
     whole = as_dataset(
         rows.predictors,
-        labels_in(rows, origin),
+        tidy_labels(rows.beside[origin.target]),
         rows.column(origin.weights),
         groups,
         _categories(found),
@@ -100,18 +105,14 @@ def load_study(
     whole = _with_index_names(whole, origin)
     origin = with_choices(origin, whole, data.classes, data.positive)
     dataset = relabelled(whole, origin, rows.name)
-    study = Study(found.read, origin, dataset, (*rows.notes, *dataset.notes))
+    if len(present := dataset.classes[dataset.class_totals() > 0]) < 2:
+        raise LogitfoldError(
+            f"Only {listed(present) or 'no class'} has rows of positive weight, and a model needs "
+            "two classes. Check --weights against --classes and --positive."
+        )
+    notes = (*measurement_notes(dataset, origin.target), *rows.notes, *dataset.notes)
+    study = Study(found.read, origin, dataset, notes)
     return study if test is None else _with_test(study, whole, groups, test, reading, place)
-
-
-def labels_in(rows: Rows, origin: Origin) -> pl.Series:
-    """The target. Labels written as 1.0 are the whole numbers that they stand for."""
-    labels = rows.beside[origin.target]
-    if labels.dtype.is_float():
-        labels = labels.fill_nan(None)
-        if (labels.abs() < 2**53).all() and is_whole(labels):
-            return labels.cast(pl.Int64)
-    return labels
 
 
 def with_copies_grouped(study: Study) -> Study:
@@ -198,7 +199,9 @@ def _with_test(
     else:
         rows = read_rows(path, schema, origin, reading, labelled=True)
     weights, test_groups = rows.column(origin.weights), rows.column(origin.group)
-    test = as_test_dataset(whole, rows.predictors, labels_in(rows, origin), weights, test_groups)
+    test = as_test_dataset(
+        whole, rows.predictors, tidy_labels(rows.beside[origin.target]), weights, test_groups
+    )
     test = relabelled(test, origin, rows.name)
     notes = (*rows.notes, *test.notes, *shared_groups(groups, test_groups))
     notes += absent_weights(rows, origin)

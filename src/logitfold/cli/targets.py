@@ -5,19 +5,60 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from logitfold.arrays import Ints
 from logitfold.errors import LogitfoldError
+from logitfold.limits import MAX_CLASSES
 from logitfold.model.dataset import Dataset, as_test_dataset
 from logitfold.model.origin import Origin
 from logitfold.notes import Note, counted, listed
 from logitfold.tables.frames import as_columns
 from logitfold.tables.labels import find_class
 from logitfold.tables.levels import level_text, match_levels
+from logitfold.tables.roles import is_whole
+
+_MANY_CLASSES = 20
+_FEWEST_ROWS_PER_CLASS = 4
 
 
 def class_names(classes: np.ndarray) -> tuple[str, ...]:
     return tuple(map(level_text, classes.tolist()))
+
+
+def tidy_labels(labels: pl.Series) -> pl.Series:
+    """One spelling for each class: 1.0 is 1, and blanks and Unicode form make no difference."""
+    if labels.dtype.is_nested() or labels.dtype == pl.Binary:
+        raise LogitfoldError(f'The target "{labels.name}" holds lists or bytes. Choose another.')
+    if labels.dtype.is_float():
+        labels = labels.fill_nan(None)
+        return (
+            labels.cast(pl.Int64) if (labels.abs() < 2**53).all() and is_whole(labels) else labels
+        )
+    if labels.dtype.is_integer() or labels.dtype == pl.Boolean:
+        return labels
+    labels = labels.cast(pl.String)
+    texts = labels.unique().drop_nulls().head(MAX_CLASSES + 1)
+    respelt = {text: level_text(text) for text in texts if level_text(text) != text}
+    return labels.replace(respelt) if respelt else labels
+
+
+def measurement_notes(dataset: Dataset, target: str) -> list[Note]:
+    """A target with many classes is usually a slip, which could take hours to fit."""
+    classes, rows = len(dataset.classes), len(dataset)
+    if classes <= _MANY_CLASSES:
+        return []
+    if rows < _FEWEST_ROWS_PER_CLASS * classes:
+        raise LogitfoldError(
+            f'The target "{target}" has {classes:,} different values in {rows:,} rows, like an '
+            "identifier or a measurement, and too few rows of each to learn from.\n"
+            "Choose another --target, or some of its values with --classes or --positive."
+        )
+    message = (
+        f'Each of the {classes:,} values of "{target}" is a class of its own, in no order. If it '
+        "is a measurement, cut it at a threshold first."
+    )
+    return [Note("many-classes", message, (target,))] * (dataset.classes.dtype.kind in "iu")
 
 
 def with_choices(

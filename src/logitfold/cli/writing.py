@@ -60,13 +60,13 @@ def _write_parquet(frames: Iterable[pl.DataFrame], scratch: Path) -> int:
 def _as_text(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[tuple[str, int]]:
     """Delimited text, piece by piece, with the number of rows in each."""
     for number, frame in enumerate(frames):
+        safe = pl.DataFrame([_inert(column) for column in frame])
         if number == 0:
             names = _inert(pl.Series(frame.columns))
             header = names.to_frame().transpose()
             yield header.write_csv(separator=separator, include_header=False), 0
-        for part in frame.iter_slices(_ROWS_AT_ONCE):
-            safe = pl.DataFrame([_inert(column) for column in part])
-            yield safe.write_csv(separator=separator, include_header=False), part.height
+        for part in safe.iter_slices(_ROWS_AT_ONCE):
+            yield part.write_csv(separator=separator, include_header=False), part.height
 
 
 def _inert(column: pl.Series) -> pl.Series:

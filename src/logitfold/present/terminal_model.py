@@ -86,8 +86,10 @@ def _described(
     ratio = settings.l1_ratio
     kind = {0.0: "ridge", 1.0: "lasso"}.get(ratio, f"elastic net (l1 ratio {ratio:g})")
     scale = "standardised" if settings.standardize else "raw"
+    is_scale_free = settings.unpenalised and settings.steps is None
+    form = f"{'no penalty' if settings.unpenalised else kind} on {scale} columns"
     parts = [
-        f"{'no penalty' if settings.unpenalised else kind} on {scale} columns",
+        "no penalty" if is_scale_free else form,
         penalty,
         "no intercept" * (not settings.fit_intercept),
         "gaps filled with 0" * (settings.missing == "zero"),

@@ -20,8 +20,8 @@ def level_text(value: object) -> str:
 
 
 def loose_text(text: str) -> str:
-    """A spelling without its letter case or a trailing full stop."""
-    return text.casefold().removesuffix(".")
+    """A spelling without its letter case, its letters' width or a trailing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def match_levels(
