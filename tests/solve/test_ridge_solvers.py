@@ -14,6 +14,7 @@ from logitfold.solve.influence import fit_in_full
 from logitfold.solve.leave_one_out import without_each
 from logitfold.solve.loss import log_softmax, probabilities_of
 from logitfold.solve.newton import newton
+from logitfold.solve.second_step import measure_skew, second_step
 
 
 def posed(classes, rows=300, C=1.0):
@@ -50,17 +51,20 @@ def test_derivatives_match_differences(classes):
 
 
 @pytest.mark.parametrize(("classes", "C"), [(2, 1.0), (2, 0.003), (3, 1.0), (3, 0.003)])
-def test_the_bound_holds_and_is_not_idle(classes, C):
+def test_both_bounds_hold_and_are_not_idle(classes, C):
     problem = posed(classes, C=C)
     full = fit_in_full(problem, True, problem.start()[0])
     removal, refits = without_each(problem, full, np.arange(150))
     exact = np.array(
         [newton(refits.one(row), full.coefs, 1e-9).coefs.ravel() for row in range(150)]
     )
-    misses = removal.moves(exact - full.coefs.ravel() - removal.steps)
-    errors = np.maximum(misses.max(axis=1), 0) - np.minimum(misses.min(axis=1), 0)
-    assert (errors <= removal.bounds).all()
-    assert np.median(removal.bounds) < 1e3 * np.median(errors)
+    first = removal.moves(exact - full.coefs.ravel() - removal.steps)
+    further, second_bounds = second_step(measure_skew(problem, full), removal)
+    for misses, bounds in ((first, removal.bounds), (first - further, second_bounds)):
+        errors = np.maximum(misses.max(axis=1), 0) - np.minimum(misses.min(axis=1), 0)
+        assert (errors <= bounds).all()
+        assert np.median(bounds) < 1e3 * np.median(errors)
+    assert np.median(second_bounds) < np.median(removal.bounds) / 2
 
 
 def tilt_by_hand(X, y, C):

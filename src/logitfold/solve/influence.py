@@ -247,26 +247,41 @@ class Removal:
     @cached_property
     def bends(self) -> Floats:
         """sqrt(u' K u) over the other rows: how much the step changes the Hessian."""
-        every = np.vecdot(self.steps @ self.full.bending, self.steps)
-        own = self.leverages * np.vecdot(_combine(self.own_moves, self.curvatures), self.own_moves)
-        return np.sqrt(np.abs(every - own) + 1e-14 * np.abs(every))
+        return self.bends_under(self.full.bending, 1)
+
+    def bends_under(self, bending: Floats, power: int) -> Floats:
+        """The same for a Hessian whose rows are weighted by any power of their leverage."""
+        every = np.vecdot(self.steps @ bending, self.steps)
+        own = np.vecdot(_combine(self.own_moves, self.curvatures), self.own_moves)
+        return np.sqrt(np.abs(every - self.leverages**power * own) + 1e-14 * np.abs(every))
+
+    @cached_property
+    def slack(self) -> Floats:
+        """How far the Hessian behind the step may be from the true one, as a share of H."""
+        return self.penalty_changes + self.full.noise
 
     @cached_property
     def contractions(self) -> Floats:
         """About what share of a step remains as error."""
-        return self.growth * (self.bends + self.penalty_changes + self.full.noise)
+        return self.growth * (self.bends + self.slack)
+
+    @cached_property
+    def swell(self) -> Floats:
+        """exp(t): the most that the step multiplies any row's curvature by."""
+        return np.exp(np.minimum(self.lengths * self.full.radius, 100.0))
 
     @cached_property
     def bounds(self) -> Floats:
         """How far the step's held-out log-odds can be from the refit's. Infinite if unknown."""
-        lengths, slack = self.lengths, self.penalty_changes + self.full.noise
-        swell = np.exp(np.minimum(lengths * self.full.radius, 100.0))
-        remainder = lengths * (swell * self.bends / 2 + slack)
-        floor = 1 / (swell**2 * self.growth) - slack
-        holds = (remainder <= floor * lengths) & (floor > 0) & ~self.awkward
-        return np.where(
-            holds, np.sqrt(self.leverages) * remainder / np.where(holds, floor, 1.0), np.inf
-        )
+        remainder = self.lengths * (self.swell * self.bends / 2 + self.slack)
+        return self.bound_from(remainder, self.lengths)
+
+    def bound_from(self, remainder: Floats, room: Floats) -> Floats:
+        """The error in log-odds at a point with so much gradient left, `room` inside 2|u|."""
+        floor = 1 / (self.swell**2 * self.growth) - self.slack
+        holds = (remainder <= floor * room) & (floor > 0) & ~self.awkward
+        errors = np.sqrt(self.leverages) * remainder / np.where(holds, floor, 1.0)
+        return np.where(holds, errors, np.inf)
 
 
 def _combine(shares: Floats, vectors: Floats) -> Floats:

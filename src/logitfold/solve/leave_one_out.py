@@ -1,8 +1,8 @@
 """Exact leave-one-out: step, bound, refine.
 
 One Newton step from the full fit estimates each refit. Rows whose probability the bound pins down
-are accepted. The others are refined in batches on exact gradients. The few that remain are left
-for the caller to refit.
+are accepted, on a tall table after a second step if need be. The others are refined in batches on
+exact gradients. The few that remain are left for the caller to refit.
 """
 
 from dataclasses import replace
@@ -18,6 +18,7 @@ from logitfold.solve.descent import Stopping, descend
 from logitfold.solve.influence import FullFit, Removal, each_removal
 from logitfold.solve.loss import probabilities_of
 from logitfold.solve.problem import Problem
+from logitfold.solve.second_step import Skew, measure_skew, second_step, second_step_pays
 from logitfold.threads import in_parallel
 
 ACCEPTED, REFINED, UNSOLVED = 0, 1, 2
@@ -40,7 +41,11 @@ def leave_out(problem: Problem, full: FullFit, rows: Ints) -> RowsLeftOut:
     """The held-out scores of `rows`, which are in ascending order."""
     work = partial(each_removal, _screen, full)
     found = problem.design.blocks.stack(work, *problem.row_vectors[:2], row_mask(problem, rows))
-    scores, accepted, difficulties = found
+    scores, accepted, difficulties, hopeful = found
+    if second_step_pays(problem, np.count_nonzero(hopeful)):
+        work = partial(each_removal, partial(_screen_again, measure_skew(problem, full)), full)
+        vectors = *problem.row_vectors[:2], row_mask(problem, rows[hopeful])
+        scores[hopeful], accepted[hopeful] = problem.design.blocks.stack(work, *vectors)
     outcomes = np.where(accepted, np.int8(ACCEPTED), np.int8(UNSOLVED))
     pending = np.flatnonzero(~accepted & (difficulties < np.inf))
     pending = pending[np.argsort(difficulties[pending])]  # so that a batch finishes together
@@ -69,10 +74,19 @@ def _batches(problem: Problem, pending: Ints) -> list[Ints]:
     return [pending[first : first + size] for first in range(0, len(pending), size)]
 
 
-def _screen(removal: Removal) -> tuple[Floats, Bools, Floats]:
+def _screen(removal: Removal) -> tuple[Floats, Bools, Floats, Bools]:
     scores = _stepped_scores(removal)
-    accepted = removal.bounds <= _allowed_error(scores, removal.labels, 0.0)
-    return scores.T, accepted, np.where(removal.awkward, np.inf, removal.contractions)
+    allowed = _allowed_error(scores, removal.labels, 0.0)
+    accepted = removal.bounds <= allowed
+    # A second step tightens the bound by a factor of about the contraction.
+    hopeful = ~accepted & (removal.bounds * (removal.contractions + 1e-300) <= 2 * allowed)
+    return scores.T, accepted, np.where(removal.awkward, np.inf, removal.contractions), hopeful
+
+
+def _screen_again(skew: Skew, removal: Removal) -> tuple[Floats, Bools]:
+    scores, (moves, bounds) = _stepped_scores(removal), second_step(skew, removal)
+    scores[1:] += moves.T
+    return scores.T, bounds <= _allowed_error(scores, removal.labels, 0.0)
 
 
 def _stepped_scores(removal: Removal) -> Floats:
