@@ -90,6 +90,8 @@ class Plan:
     random_state: int | None = 0
     draws: int = DRAWS
     seeds: int | None = None
+    repeat_loo: bool = True
+    """Whether `repeats` applies to leave-one-out, which is slow for a trainer that shuffles."""
 
 
 def compare(
@@ -190,7 +192,10 @@ def _compared(
 def _evaluations(
     runner: Runner, methods: list[Method], test: Dataset | None, plan: Plan
 ) -> dict[str, Evaluation]:
-    results = [evaluation_of(runner, each, plan.repeats, plan.draws, None) for each in methods]
+    results = []
+    for method in methods:
+        repeats = plan.repeats if plan.repeat_loo or method != "loo" else 1
+        results.append(evaluation_of(runner, method, repeats, plan.draws, None))
     if test is not None:
         results.append(evaluation_of(runner, None, plan.repeats, plan.draws, test))
     by_title: dict[str, Evaluation] = {}
