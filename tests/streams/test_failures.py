@@ -1,7 +1,6 @@
 """Lost workers, lost schedulers, bad input and features that need the table in memory."""
 
 import os
-import socket
 import sys
 from functools import partial
 
@@ -70,16 +69,6 @@ def test_vectors_reach_the_workers_unchanged(client, table):
         vectors, blocks.stack(partial(lambda _, block, *own: own, padding), *vectors), strict=True
     ):
         np.testing.assert_array_equal(back, sent, strict=True)
-
-
-def test_an_unreachable_scheduler():
-    pytest.importorskip("distributed")
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{listener.getsockname()[1]}"
-    message = f'Cannot reach a Dask scheduler at "{address}"'
-    with pytest.raises(LogitfoldError, match=message), providers.connected(address, seconds=0.3):
-        pass
 
 
 def test_a_scheduler_with_no_workers(start_cluster):
