@@ -21,7 +21,7 @@ from logitfold.cli.options import (
 plot_app = typer.Typer(no_args_is_help=True, help="Draw a picture, as PNG, SVG or PDF.")
 
 _OF_A_FIT = {
-    "loss": "The training loss against the step, for a gradient trainer.",
+    "loss": "The loss against the step, for a gradient trainer.",
     "path": "The lasso's coefficients and held-out loss against C.",
     "penalty": "How C was chosen.",
 }

@@ -23,22 +23,30 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    interrupted = _watch_for_interrupt()
     try:
-        _watch_for_interrupt()
         from logitfold.cli.app import run
 
         status = run(sys.argv[1:])
-    except KeyboardInterrupt:
-        status = INTERRUPTED
-    if status == INTERRUPTED:
-        os._exit(status)  # an ordinary exit would wait for busy threads
+    finally:
+        # A library may turn the interrupt into any error. An ordinary exit would wait for threads.
+        if interrupted.is_set():
+            os._exit(INTERRUPTED)
     _flush_output()
     gc.freeze()
     sys.exit(status)
 
 
-def _watch_for_interrupt() -> None:
+def _watch_for_interrupt() -> threading.Event:
     """End the process soon after Ctrl-C, even where compiled code keeps Python from noticing."""
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> NoReturn:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as it is for a background job
+        signal.signal(signal.SIGINT, interrupt)
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
@@ -53,6 +61,7 @@ def _watch_for_interrupt() -> None:
     # The compiler's callbacks cannot raise an interrupt, and would print it instead.
     usual = sys.unraisablehook
     sys.unraisablehook = lambda e: None if e.exc_type is KeyboardInterrupt else usual(e)
+    return interrupted
 
 
 def _flush_output() -> None:

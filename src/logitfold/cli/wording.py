@@ -18,7 +18,6 @@ _PHRASES = {
     "The trainer must": "--trainer must",
     "Give C a finite value, or use odds_ratios": "Give --C a finite value, or use logitfold odds",
     "or solve exactly with LogitClassifier": "or solve exactly, with no --trainer",
-    'Let method be "auto" or "firth"': "Use --method firth",
     "infinity for no penalty": "inf for no penalty",
     "or give them one group": "or give them one group with --group",
 }
