@@ -90,7 +90,7 @@ def stream_in_child(folder):
         return seconds
 
     table = pl.scan_parquet(Path(folder) / "*.parquet")
-    run(table.select("x0", "x1", "y").head(20_000))  # loads the compiled loops
+    run(table.select(pl.nth(range(10)), "y").head(200_000))  # tall enough to load every loop
     print(json.dumps({"seconds": run(table), "peak": peak_bytes()}))
 
 

@@ -112,6 +112,32 @@ def test_files_that_disagree_behind_a_lazy_frame(folder, partitions, table):
         lf.LogitClassifier().fit(pl.scan_parquet(path / "part-*").select(PREDICTORS), table["y"])
 
 
+def test_a_query_whose_order_can_vary_is_refused(table):
+    rows, fit = table.lazy().with_row_index(), lf.LogitClassifier().fit
+    joined = rows.drop("y").join(rows.select("index", "y"), on="index")
+    for query in (joined, rows.unique("index"), rows.select(pl.all().shuffle())):
+        for X, y in [
+            (query.select(PREDICTORS), table["y"]),
+            (table[PREDICTORS], query.select("y")),
+        ]:
+            with pytest.raises(LogitfoldError, match="sink_parquet"):
+                fit(X, y)
+    ordered = rows.unique("index", maintain_order=True).sort("time")
+    found = fit(ordered.select(PREDICTORS), ordered.select("y")).coef_
+    np.testing.assert_allclose(found, fit(table[PREDICTORS], table["y"]).coef_, atol=1e-6)
+
+
+def test_a_shuffled_dask_frame_is_refused_until_it_is_persisted(client, table):
+    rows, fit = dask_frame(table.with_row_index()), lf.LogitClassifier().fit
+    merged = rows[["index", *PREDICTORS]].merge(rows[["index", "y"]], on="index")
+    for frame in (merged, rows.shuffle("group")):
+        with pytest.raises(LogitfoldError, match="Call persist"):
+            fit(frame[PREDICTORS], frame["y"])
+    merged = merged.persist()
+    found = fit(merged[PREDICTORS], merged["y"]).coef_
+    np.testing.assert_allclose(found, fit(table[PREDICTORS], table["y"]).coef_, atol=1e-6)
+
+
 def test_errors_count_rows_from_the_start_of_the_table(table):
     def spoilt(value, dtype):
         return table["time"].cast(dtype).scatter(432, value).to_frame().lazy()

@@ -20,6 +20,7 @@ _MOST_EXPECTED_MATCHES = 1e-3
 _MOST_DISAGREEMENT = 0.25  # as a share of the disagreement between unrelated rows
 _FREQUENCY_SAMPLE = 4_000
 _SCREEN_ABOVE_ROWS = 200_000
+_GATHERED_ROWS = 50_000
 _MANY_COPIES = 0.1
 
 
@@ -85,14 +86,11 @@ def _are_copies(dataset: Dataset, distinct: Ints, originals: Ints, agree: Bools)
         return agree
     candidates, place = np.unique(originals, return_inverse=True)
     sample = np.sort(distinct[:: max(1, len(distinct) // _FREQUENCY_SAMPLE)])
-    log_chance = sum(
-        _log_frequencies(
-            dataset.columns.take(candidates),
-            dataset.columns.take(sample),
-            np.isin(candidates, sample),
-        ),
-        np.zeros(len(candidates)),
-    )
+    others, log_chance = dataset.columns.take(sample), np.zeros(len(candidates))
+    for first in range(0, len(candidates), _GATHERED_ROWS):  # the table may not fit in memory
+        some = slice(first, first + _GATHERED_ROWS)
+        rows, in_sample = dataset.columns.take(candidates[some]), np.isin(candidates[some], sample)
+        log_chance[some] = sum(_log_frequencies(rows, others, in_sample))
     too_rare = (log_chance + math.log(len(dataset)) < math.log(_MOST_EXPECTED_MATCHES))[place]
     shares = np.bincount(dataset.labels) / len(dataset)
     # Columns that depend on each other make chance matches look rare, but cannot make them agree.

@@ -97,10 +97,12 @@ class LargeFile:
             )
         inspect = partial(inspect_table, self._sample(), **self.reading)
         found = inspect(**choices)
-        names = found.layout.names
+        names, first = found.layout.names, self.files[0].head
+        is_whole = first.source.complete and first.layout.rows in (None, found.frame.height)
         dropped = select_columns(choices.get("drop"), names, "--drop")
         constant = [column.name for column in found.left_out if column.role == "constant"]
-        if steady := [name for name in constant if name not in dropped]:
+        steady = [name for name in constant if name not in dropped]
+        if steady and not (is_whole and len(self.files) == 1):
             kept = select_columns(choices.get("keep"), names, "--keep")
             choices["keep"] = [*kept, *steady]
             found = inspect(**choices)

@@ -1,11 +1,17 @@
 """Telling a table that is not in memory from one that is, without importing Polars or Dask."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from logitfold.errors import LogitfoldError
+
+_UNORDERED_QUERY = re.compile(
+    r"^\s*(?:(?!ASOF)\w+ JOIN:|\w+\[maintain_order: false)|\)\.(?:shuffle|sample)\(", re.MULTILINE
+)
+_UNORDERED_TASK = re.compile("diskshuffle|shuffle-transfer|hash-join-transfer")
 
 
 class Lazy:
@@ -48,9 +54,29 @@ def reading(name: str) -> Iterator[None]:
         ) from error
 
 
+def require_fixed_order(table: Any, name: str) -> None:
+    """X and y are read apart, so rows that came in another order would get the wrong labels."""
+    if isinstance(table, Lazy):
+        return
+    with reading(name):
+        if hasattr(table, "__dask_graph__"):
+            varies = any(_UNORDERED_TASK.search(str(key)) for key in table.__dask_graph__())
+            remedy = "Call persist on the table, or write it to Parquet,"
+        else:
+            varies = bool(_UNORDERED_QUERY.search(table.explain(optimized=False)))
+            remedy = "Write the table with sink_parquet and scan that file,"
+    if varies:
+        raise LogitfoldError(
+            f"The rows of {name} come from a join, a grouping or a shuffle, so their order can "
+            f"change each time they are read. {remedy} before choosing X and y from it."
+        )
+
+
 def collected(column: Any) -> Any:
     """A lazy column of labels, weights or groups, in memory."""
-    with reading("a column of labels, weights or groups"):
+    name = "a column of labels, weights or groups"
+    require_fixed_order(column, name)
+    with reading(name):
         if hasattr(column, "compute"):
             values = column.compute()
             is_frame = hasattr(values, "iloc") and values.shape[1:] == (1,)

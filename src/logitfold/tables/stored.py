@@ -19,7 +19,7 @@ from logitfold.notes import Note, listed
 from logitfold.progress import tell
 from logitfold.tables import frames
 from logitfold.tables.columns import GAP, Columns, Schema
-from logitfold.tables.lazy import Lazy
+from logitfold.tables.lazy import Lazy, require_fixed_order
 from logitfold.tables.parts import Part, Store, StoredRows
 from logitfold.tables.pieces import Piece, Pieces, as_pieces
 from logitfold.tables.rows import Rows, block_spans
@@ -186,6 +186,7 @@ def store_training(X: Any, categorical: Iterable[str | int] | None) -> StoredCol
     """`frames.as_columns`, for a lazy table."""
     if isinstance(X, StoredColumns):
         return X
+    require_fixed_order(X, "X")
     pieces, categorical = as_pieces(X), tuple(categorical or ())
     kinds = frames.as_columns(pieces.example, categorical).schema
     table, _ = _store(pieces, kinds, [])
@@ -204,6 +205,7 @@ def _holds(category: int, code: int, columns: Columns) -> tuple[Any]:
 def store_matching(X: Any, schema: Schema, model: str) -> tuple[StoredColumns, list[Note]]:
     """`frames.conform`, for a lazy table."""
     if not isinstance(X, StoredColumns):
+        require_fixed_order(X, "X")
         pieces = as_pieces(X)
         frames.conform(pieces.example, schema, model)  # a missing column is refused before the pass
         X, _ = _store(pieces, schema, [])
