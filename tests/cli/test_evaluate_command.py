@@ -166,6 +166,16 @@ def test_slow_leave_one_out_is_skipped_unless_asked_for(cli, patients, monkeypat
     assert cli(f"{PATIENTS} --json --cv 10,loo").method("leave-one-out")["rows"] == 150
 
 
+def test_slow_leave_one_out_is_not_repeated_unless_asked_for(cli, patients, monkeypatch):
+    monkeypatch.setattr("logitfold.cli.evaluating.leave_one_out_seconds", lambda *_: 5)
+    command = f"{PATIENTS} --trainer annealed --epochs 1 --repeats 2 --json"
+    result = cli(command)
+    assert "leave-one-out-once" in result.codes
+    assert "repeats" in result.method("10-fold")
+    assert "repeats" not in result.method("leave-one-out")
+    assert "repeats" in cli(f"{command} --cv 10,loo").method("leave-one-out")
+
+
 def test_a_table_with_fewer_rows_than_folds_is_evaluated(cli):
     Path("tiny.csv").write_text("x,y\n1.5,a\n2.5,a\n0.5,b\n4.5,b\n5.5,b\n0.1,a\n")
     assert cli("evaluate tiny.csv -t y --json").method("6-fold")["rows"] == 6
@@ -187,7 +197,7 @@ def test_a_teaching_trainer_stands_beside_the_default_model(cli, patients):
     assert result.method("5-fold", "5 epochs")["error"]["value"] == expected.error.value
     alone = cli(f"{PATIENTS} --cv 5 --json").method("5-fold")
     assert result.method("5-fold", "default model")["error"] == alone["error"]
-    assert "in each fold (%)" in cli(command).out
+    assert "in each fold (%)" in cli(command.replace("2,5", "5")).out
 
 
 def test_standard_input_gzip_and_reading_options_give_the_same_result(cli, patients):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from logitfold.assess.compare import Comparison, compare_dataset
+from logitfold.assess.learners import OwnLearner
 from logitfold.cli import console
 from logitfold.cli.models import DEFAULT_MODEL, checked_threshold, is_teaching, models_to_compare
 from logitfold.cli.options import (
@@ -28,6 +30,7 @@ Method = int | str
 FOLDS = 10
 
 _MOST_DEFAULT_SECONDS = 30
+_MOST_REPEATING_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -99,19 +102,20 @@ def compared(
     scoring: ScoringOptions,
     seeds: int | None = None,
 ) -> Outcome:
+    plan: dict[str, Any] = {"cv": methods}
     notes: list[Note] = []
     if methods is None:
-        methods, notes = _default_methods(study, models, scoring.repeats)
+        plan, notes = _affordable(study, models, scoring.repeats)
     comparison = compare_dataset(
         models,
         study.dataset,
         test=study.test,
-        cv=methods,
         repeats=scoring.repeats,
         threshold=checked_threshold(scoring.threshold, len(study.dataset.classes)),
         random_state=next(iter(models.values())).random_state,
         draws=scoring.draws,
         seeds=seeds,
+        **plan,
     )
     return Outcome(comparison, (*study.notes, *_without_echoes(comparison.notes), *notes))
 
@@ -128,21 +132,24 @@ def default_folds(study: Study) -> int:
     return min(FOLDS, len(study.dataset))
 
 
-def _default_methods(
+def _affordable(
     study: Study, models: Mapping[str, Settings], repeats: int
-) -> tuple[list[Method], list[Note]]:
-    # Only a trainer that shuffles has to run leave-one-out again for each repeat.
-    seconds = sum(
-        leave_one_out_seconds(settings, study.dataset) * (repeats if settings.steps else 1)
-        for settings in models.values()
-    )
-    if seconds <= _MOST_DEFAULT_SECONDS:
-        return [default_folds(study), "loo"], []
-    message = (
-        f"Leave-one-out was skipped, as it would take roughly {_duration(seconds)}. "
-        f"To run it, pass --cv {FOLDS},loo."
-    )
-    return [default_folds(study)], [Note("leave-one-out-skipped", message)]
+) -> tuple[dict[str, Any], list[Note]]:
+    """The default plan, with as much leave-one-out as a cost formula allows."""
+    costs = [(each, leave_one_out_seconds(each, study.dataset)) for each in models.values()]
+    if (seconds := sum(cost for _, cost in costs)) > _MOST_DEFAULT_SECONDS:
+        message = (
+            f"Leave-one-out was skipped, as it would take roughly {_duration(seconds)}. "
+            f"To run it, pass --cv {FOLDS},loo."
+        )
+        return {"cv": [default_folds(study)]}, [Note("leave-one-out-skipped", message)]
+    plan = {"cv": [default_folds(study), "loo"]}
+    dataset = study.dataset
+    again = sum(cost for each, cost in costs if OwnLearner(each, dataset).is_random)
+    if again * (repeats - 1) <= _MOST_REPEATING_SECONDS:
+        return plan, []
+    message = f"Leave-one-out was run once. To repeat it too, pass --cv {FOLDS},loo."
+    return {**plan, "repeat_loo": False}, [Note("leave-one-out-once", message)]
 
 
 def _duration(seconds: float) -> str:
