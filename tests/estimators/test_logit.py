@@ -1,5 +1,7 @@
 """LogitClassifier as users meet it: any table, any units, and clear errors."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -166,7 +168,7 @@ def test_columns_are_matched_by_name():
     model = lf.LogitClassifier().fit(X, y)
     shuffled = X[["owner", "town", "age"]].assign(extra=1)
     np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
-    with pytest.raises(lf.LogitfoldError, match='lacks 1 column.*"town"'):
+    with pytest.raises(lf.LogitfoldError, match=r'lacks 1 column.*"town"'):
         model.predict(X.drop(columns="town"))
 
 
@@ -260,3 +262,27 @@ def test_bad_input_at_prediction_is_named():
     for value, message in ((np.inf, "inf in row 5"), (np.nan, 'gaps .* in "x1"'), ("n/a", "row 5")):
         with pytest.raises(lf.LogitfoldError, match=message):
             model.predict(with_value(X, value))
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (b"a", b"b"), (date(2020, 1, 1), date(2021, 1, 1))])
+def test_score_takes_the_labels_that_fit_takes(classes):
+    X, y = signal()
+    labels, weights = [classes[each] for each in y], np.arange(200) % 3
+    model = lf.LogitClassifier().fit(X, labels)
+    right = model.predict(X) == np.array(labels)
+    assert model.score(X, labels, weights) == pytest.approx(np.average(right, weights=weights))
+    with pytest.warns(lf.LogitfoldWarning, match="50 rows with no label"):
+        assert model.score(X, [None] * 50 + labels[50:]) == pytest.approx(right[50:].mean())
+    with pytest.raises(lf.LogitfoldError, match="No row has"):
+        model.score(X, [None] * 200)
+
+
+def test_score_counts_an_unknown_class_as_wrong():
+    X, y = signal()
+    assert lf.LogitClassifier().fit(X, y).score(X, y + 2) == 0
+
+
+def test_a_seed_is_a_number_or_a_random_state():
+    lf.LogitClassifier(random_state=np.random.RandomState(0)).fit(*signal())
+    with pytest.raises(lf.LogitfoldError, match="random_state"):
+        lf.LogitClassifier(random_state=[1]).fit(*signal())

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from numbers import Integral
 from typing import Any, Self, cast
 
 import numpy as np
@@ -19,10 +18,13 @@ from logitfold.model.file import save_model
 from logitfold.model.fitted import SMALL_TABLE, FittedModel, to_probabilities
 from logitfold.model.settings import Missing, Settings
 from logitfold.model.train import fit_model
-from logitfold.notes import Note, warn
+from logitfold.notes import Note, counted, warn
 from logitfold.solve.loss import log_softmax
+from logitfold.tables.columns import GAP
 from logitfold.tables.frames import conform
+from logitfold.tables.labels import check_weights, encode_labels
 from logitfold.tables.lazy import is_lazy, require_memory
+from logitfold.tables.levels import level_text, match_levels
 from logitfold.threads import using_threads
 
 
@@ -49,7 +51,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _shared_settings(self, **own: Any) -> Settings:
         seed, categorical = self.random_state, self.categorical
-        if not isinstance(seed, Integral | str | float):
+        if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31))
         if categorical is not None:
             is_list = isinstance(categorical, Iterable) and not isinstance(categorical, str)
@@ -107,6 +109,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
         probabilities, notes = self._apply(X, to_probabilities)
         warn(notes)
         return self.classes_[self.model_.decide(probabilities)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labelled rows that `predict` gets right."""
+        # scikit-learn's own refuses gaps and many types of label, which `fit` accepts.
+        probabilities, notes = self._apply(X, to_probabilities)
+        labels, found = encode_labels(y, rows := len(probabilities))
+        weights, labelled = check_weights(sample_weight, rows), labels != GAP
+        weights = labelled if weights is None else weights * labelled
+        if not weights.any():
+            raise LogitfoldError("No row has both a label and a weight. Give some that do.")
+        if unlabelled := rows - int(labelled.sum()):
+            message = f"Left out {counted(unlabelled, 'row')} with no label."
+            notes.append(Note("unlabelled", message))
+        warn(notes)
+        known = [*map(level_text, self.classes_.tolist())]
+        places, _ = match_levels(map(level_text, found.tolist()), known)
+        truth = np.array([GAP if place is None else place for place in places])[labels]
+        return float(np.average(truth == self.model_.decide(probabilities), weights=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its preprocessing, as JSON. `logitfold.load` reads it."""
