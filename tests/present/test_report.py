@@ -184,3 +184,13 @@ def test_names_stay_text_and_the_page_fits_a_phone(page, path):
         assert shown_counts(page) == counted_afresh(result, label, 0.5)
     page.emulate_media(media="print")
     assert page.is_hidden("#threshold")
+
+
+def test_odds_ratios_are_against_the_commonest_level_that_is_not_a_gap(path):
+    wards = ["east"] * 20 + ["north"] * 30 + ["west"] * 60 + [None] * 90
+    frame = pl.DataFrame({"ward": wards, "empty": pl.Series([None] * 200, dtype=pl.String)})
+    lf.report(lf.LogitClassifier(), frame, y, path, cv=3)
+    assert "ward=west." in text_of(path, "odds")
+    weights = np.where(frame["ward"].to_numpy() == "north", 3, 1)
+    lf.report(lf.LogitClassifier(), frame, y, path, cv=3, sample_weight=weights)
+    assert "ward=north." in text_of(path, "odds")

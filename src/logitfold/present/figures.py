@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.style import context as styled
 
 from logitfold.assess.evaluation import Evaluation
+from logitfold.design.matrix import by_category
+from logitfold.design.summary import summarise
 from logitfold.errors import LogitfoldError
 from logitfold.infer.odds import OddsOptions, odds_of_dataset
 from logitfold.infer.result import OddsRatios, shown_p, shown_ratio
@@ -129,12 +131,26 @@ def _quick_ratios(settings: Settings, dataset: Dataset, result: Evaluation) -> O
         )
     options = OddsOptions(
         positive=result.positive if len(dataset.classes) == 2 else None,
+        reference=_commonest_levels(dataset),
         intervals="auto" if rows * size**3 <= _QUICK_PROFILES else "wald",
         missing=settings.missing,
         fit_intercept=settings.fit_intercept,
         n_jobs=settings.n_jobs,
     )
     return odds_of_dataset(dataset, options)
+
+
+def _commonest_levels(dataset: Dataset) -> dict[str | int, str]:
+    """Against a rare reference level, every other level's interval would be wide."""
+    table = dataset.columns
+    if not (categories := table.schema.levels):
+        return {}
+    weights = by_category(table, summarise(table, dataset.weights, False).level_weights)
+    return {
+        position: levels[found[1:].argmax()]  # the gaps come first, and are a poor reference
+        for (position, levels), found in zip(categories.items(), weights, strict=True)
+        if found[1:].any()
+    }
 
 
 def penalty(settings: Settings | None, dataset: Dataset, result: Evaluation) -> Section:
