@@ -9,6 +9,7 @@ from logitfold.arrays import Bools, Floats, Ints
 from logitfold.design.block import Block
 from logitfold.design.matrix import Design
 from logitfold.design.moments import CANCELLED, Moments, moments_from_sums
+from logitfold.design.parts import sums_by_part
 
 _THIN_SHARE = 0.3
 
@@ -86,8 +87,11 @@ def describe_training_sets(design: Design, weightings: Weightings) -> TrainingSe
 def _weighted_sums(
     counts: Floats, block: Block, weights: Floats | None, parts: Ints | None
 ) -> tuple[Floats, Floats, Floats]:
-    each = counts[np.zeros(block.rows, np.intp) if parts is None else parts]
-    if weights is not None:
-        each *= weights[:, None]
-    totals = np.ones(block.rows) @ each
-    return totals, block.transposed_times(each), block.squared().transposed_times(each)
+    weights = np.ones(block.rows) if weights is None else weights
+    parts = np.zeros(block.rows, np.int32) if parts is None else parts
+    if len(counts) <= 2 * counts.shape[1]:  # few parts, as with folds: visit each row once
+        sums, squares = sums_by_part(block, weights, parts, len(counts))
+        totals = np.bincount(parts, weights, len(counts))
+        return totals @ counts, sums.T @ counts, squares.T @ counts
+    each = counts[parts] * weights[:, None]
+    return each.sum(axis=0), block.transposed_times(each), block.squared().transposed_times(each)

@@ -7,6 +7,7 @@ import numpy as np
 from logitfold.model.dataset import Dataset
 from logitfold.model.settings import Settings
 from logitfold.model.wide import has_few_rows, is_wide_shape
+from logitfold.solve.second_step import LARGEST_TENSOR
 from logitfold.tables.columns import Columns
 
 _CORES = 2  # assumed, so that the answer is the same on every machine
@@ -45,14 +46,25 @@ def leave_one_out_seconds(settings: Settings, dataset: Dataset) -> float:
     if is_wide_shape(shape.rows, shape.contrasts, shape.terms):
         return _wide_seconds(settings, dataset, shape, fits) / _CORES
     size = shape.contrasts * shape.terms
+    gram = 1e-5 + 1e-9 * shape.rows * (20 + shape.stored**2 / 20)
+    newton_step = 5e-5 + gram * shape.contrasts * (shape.contrasts + 1) / 2 + 3e-11 * size**3
     if is_auto and dataset.groups is not None:
-        hessian = 1e-9 * shape.rows * shape.contrasts**2 * (20 + shape.stored**2 / 20)
-        return fits * 100 * (6e-5 + hessian + 3e-11 * size**3)
+        return fits * 100 * newton_step
     # The bound accepts a row once the table has some hundreds of rows for each term.
     refined = fits * min(1.0, (200 * size / shape.rows) ** 1.5)
-    passes = 2 * refined if dataset.groups is None else 6 * fits
-    seconds = passes * shape.one_pass + 3e-10 * shape.rows * shape.contrasts * size**2
-    return seconds * (3 if is_auto else 1) / _CORES
+    refining = 2 * refined * shape.one_pass
+    if dataset.groups is not None:
+        refining = 6 * fits * shape.one_pass
+    elif size <= LARGEST_TENSOR:  # second steps settle most of the rest
+        refining = min(
+            refining, refining * min(1.0, 20 * size / shape.rows) + 3e-11 * refined * size**3
+        )
+    screening = 3e-10 * shape.rows * shape.contrasts * size**2 + 5e-8 * shape.rows * size
+    if not is_auto:
+        return (screening + refining) / _CORES
+    # Where there are few rows for each term, many rows need Newton steps to settle their C.
+    settling = 10 * newton_step * fits * min(1.0, size / shape.rows)
+    return (6 * screening + refining) / _CORES + settling
 
 
 def _wide_seconds(settings: Settings, dataset: Dataset, shape: _Shape, fits: int) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from logitfold.arrays import Floats, Ints
 from logitfold.design.block import Block
+from logitfold.design.parts import own_fit_scores
 from logitfold.design.weightings import Weightings
 from logitfold.model.dataset import Dataset
 from logitfold.model.posing import pose_resamples
@@ -76,15 +77,6 @@ def _first_point(whole: Problem) -> int:
     information = (spreads / whole.penalty.diagonals[0, :terms]).sum() / 4
     point = 4 * np.log10(0.5 / max(information, 1e-3))
     return int(np.clip(point // _STRIDE * _STRIDE, LOWEST, 0))
-
-
-def own_fit_scores(coefs: Floats, block: Block, fits: Ints) -> Floats:
-    """Classes by rows: each row's scores under the one fit that `fits` names for it."""
-    count, contrasts, width = coefs.shape
-    products = block.times(coefs.reshape(-1, width).T).reshape(block.rows, count, contrasts)
-    scores = np.zeros((contrasts + 1, block.rows))
-    scores[1:] = products[np.arange(block.rows), fits].T
-    return scores
 
 
 def _held_out_loss(

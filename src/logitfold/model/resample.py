@@ -69,7 +69,7 @@ def hold_out_folds(settings: Settings, dataset: Dataset, folds: Ints) -> HeldOut
     count = int(folds.max()) + 1
     logs, C = np.empty((len(dataset), len(dataset.classes))), np.full(count, np.nan)
     with using_threads(settings.n_jobs):
-        shared = share_fits(settings, dataset)
+        shared = share_fits(settings, dataset, count)
         pending = score_folds(shared, folds, logs, C) if shared else np.arange(count)
         notes = refit_folds(settings, dataset, pending, lambda fold: folds != fold, logs, C)
     counts = {"shared": count - len(pending), "refitted": len(pending)}
@@ -94,7 +94,7 @@ def fit_draws(settings: Settings, dataset: Dataset, counts: Floats) -> Draws:
     (rows, draws), counts = counts.shape, counts.astype(float, copy=False)
     logs, C = np.full((draws, rows, len(dataset.classes)), np.nan), np.full(draws, np.nan)
     with using_threads(settings.n_jobs):
-        shared = share_fits(settings, dataset)
+        shared = share_fits(settings, dataset, draws)
         pending = score_draws(shared, counts, logs, C) if shared else np.arange(draws)
         failed, notes = refit_draws(settings, dataset, pending, counts, logs, C)
     return Draws(logs, C, failed, _distinct(settings, notes))
@@ -106,17 +106,15 @@ def _share_rows(settings: Settings, dataset: Dataset) -> tuple[Floats, Floats, I
     if (whole := shared_problem(settings, dataset)) and is_wide(whole):
         found = leave_out_in_row_space(settings, dataset, whole)
     if whole and not found:
-        shared = share_fits(settings, dataset, whole)
+        shared = share_fits(settings, dataset, count, whole)
         found = step_and_refine(shared) if shared and not is_wide(whole) else None
     scores, C, outcomes = found or (
         np.zeros((count, len(dataset.classes))),
         np.full(count, np.nan),
         np.full(count, UNSOLVED, np.int8),
     )
-    logs, pending = (
-        np.ascontiguousarray(log_softmax(scores.T).T),
-        np.flatnonzero(outcomes == UNSOLVED),
-    )
+    logs = np.ascontiguousarray(log_softmax(scores.T).T)
+    pending = np.flatnonzero(outcomes == UNSOLVED)
     return logs, C, outcomes, score_rows(shared, pending, logs, C) if shared else pending
 
 

@@ -13,7 +13,7 @@ from logitfold.model.ridge import solve
 from logitfold.model.settings import Settings
 from logitfold.model.wide import is_wide
 from logitfold.solve.conjugate import minimise_freely
-from logitfold.solve.minimise import minimise
+from logitfold.solve.minimise import BORROWED, minimise
 from logitfold.solve.newton import Fit, newton
 from logitfold.solve.problem import Problem
 from logitfold.solve.redundancy import pinned, unseen_directions
@@ -21,6 +21,7 @@ from logitfold.solve.redundancy import pinned, unseen_directions
 _BATCH_VALUES = 1 << 22  # of the Hessians that a batch holds at once
 _WIDE_BATCH_VALUES = 1 << 22  # of each array of scores or coefficients
 _ROUGH = 1e-3
+_FEW_RESAMPLES = 20
 
 
 class Batch(NamedTuple):
@@ -90,7 +91,7 @@ def shared_problem(settings: Settings, dataset: Dataset) -> Problem | None:
 
 
 def share_fits(
-    settings: Settings, dataset: Dataset, whole: Problem | None = None
+    settings: Settings, dataset: Dataset, resamples: int, whole: Problem | None = None
 ) -> SharedFits | None:
     """Prepare for resampling, or return `None` where each resample has to be fitted alone."""
     if not (whole := whole or shared_problem(settings, dataset)):
@@ -102,7 +103,8 @@ def share_fits(
     elif settings.C != "auto":
         whole = whole.at(settings.C)
     (fit,) = minimise(whole, error=_ROUGH)
-    if fit.converged and fit.staleness > 0.1:  # an exact Hessian saves passes for every resample
+    # An exact Hessian saves each resample a pass or so, which takes many of them to repay.
+    if fit.converged and fit.staleness > (BORROWED if resamples <= _FEW_RESAMPLES else 0.1):
         fit = newton(whole, fit.coefs, 0.1)
     return SharedFits(settings, dataset, whole, fit) if fit.converged else None
 

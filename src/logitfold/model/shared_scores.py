@@ -10,8 +10,8 @@ import numpy as np
 
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.design.block import Block
+from logitfold.design.parts import own_fit_scores
 from logitfold.design.weightings import Weightings, leaving_out_rows
-from logitfold.model.inner_folds import own_fit_scores
 from logitfold.model.shared_fits import SharedFits
 from logitfold.progress import tracked
 from logitfold.solve.loss import log_softmax

@@ -16,7 +16,7 @@ from logitfold.solve.influence import FullFit, Removal, each_removal
 from logitfold.solve.loss import curvature, probabilities_of, scores_of
 from logitfold.solve.problem import Problem
 
-_LARGEST_TENSOR = 160  # coefficients on each side
+LARGEST_TENSOR = 160  # coefficients on each side
 
 
 class Skew(NamedTuple):
@@ -35,7 +35,7 @@ def second_step_pays(problem: Problem, rows: int) -> bool:
     per_gram = len(problem.design) * (30 + 2 * dense + dense**2 / 40 + sparse**2)
     building = triples * ((dense + sparse + 1) * per_gram + 5e4 * problem.shape[1])
     stepping = 2_000 + problem.size**3 / 45
-    return problem.size <= _LARGEST_TENSOR and building + rows * stepping < 0.4 * rows * exact
+    return problem.size <= LARGEST_TENSOR and building + rows * stepping < 0.4 * rows * exact
 
 
 def measure_skew(problem: Problem, full: FullFit) -> Skew:
