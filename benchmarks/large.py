@@ -200,6 +200,7 @@ def measure_cluster(scale, repeats):
         model, probe = lf.LogitClassifier(C=1.0), generate(10_000, CLUSTER_COLUMNS, 2**31)[0]
         fit = median_seconds(lambda: model.fit(X, y), repeats)
         folds = median_seconds(lambda: str(lf.evaluate(model, X, y, cv=10)), repeats)
+        fits = median_seconds(lambda: lf.evaluate(model, X, y, cv=10), repeats)
         optimum = chances(probe, *optimum_of(X, y, model))
 
         def distance(slopes, intercept):
@@ -207,7 +208,8 @@ def measure_cluster(scale, repeats):
 
         error = distance(model.coef_, model.intercept_)
         print(f"\n{rows:,} x {CLUSTER_COLUMNS} on {workers} workers, C = 1")
-        print(f"logitfold: fit {fit:.2f} s, off by {error:.1e}; 10-fold {folds:.2f} s")
+        print(f"logitfold: fit {fit:.2f} s, off by {error:.1e}")
+        print(f"10-fold: {folds:.2f} s with every metric and interval, {fits:.2f} s without")
         met = [error <= ACCURACY, verdict("10-fold over one fit", folds / fit, at_most=4)]
         if find_spec("dask_glm") is None:
             print("Skipped: dask-glm is not installed.")
