@@ -52,7 +52,7 @@ def _has_offset(numbers):
 
 
 def awkward_case(seed, rows=None):
-    """Heavy tails, gaps, rare levels and classes, copies, near-separation, extreme C and weights."""
+    """Heavy tails, gaps, rare levels and classes, copies, near-separation, odd C and weights."""
     rng = np.random.default_rng(seed)
     rows = rows or int(rng.choice([12, 25, 50]))
     numbers = np.column_stack([_number_column(rng, rows) for _ in range(rng.choice([1, 3, 6, 20]))])

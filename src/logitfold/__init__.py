@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logitfold.estimators.path import path
     from logitfold.infer.odds import OddsRatios, odds_ratios
     from logitfold.model.lasso_path import LassoPath
+    from logitfold.model.streamed import predict_batches
     from logitfold.present.report import report
     from logitfold.tables.inspection import Inspection, inspect_table
     from logitfold.tables.read import read_table
@@ -42,6 +43,7 @@ __all__ = [
     "odds_ratios",
     "path",
     "plot",
+    "predict_batches",
     "read_table",
     "report",
     "textbook",
@@ -62,6 +64,7 @@ _HOMES = {
     "load": "estimators.loading",
     "odds_ratios": "infer.odds",
     "path": "estimators.path",
+    "predict_batches": "model.streamed",
     "read_table": "tables.read",
     "report": "present.report",
     "textbook": "estimators.gradient",

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from logitfold.errors import LogitfoldError
+from logitfold.errors import LogitfoldError, LogitfoldTypeError
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+    if not isinstance(path, str | os.PathLike):
+        raise LogitfoldTypeError(f"Expected the path of a file to write, not {path!r}.")
     target = Path(path).resolve()
     try:
         if target.exists() and not target.is_file():

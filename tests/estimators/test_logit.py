@@ -172,6 +172,14 @@ def test_columns_are_matched_by_name():
         model.predict(X.drop(columns="town"))
 
 
+def test_numbered_columns_are_matched_by_their_numbers():
+    X, y = signal()
+    X = pd.DataFrame(X, columns=[1, 2, 3]).round({1: 0})
+    model = lf.LogitClassifier(categorical=[1]).fit(X, y)
+    assert model.terms_[:2] == ["2", "3"]
+    np.testing.assert_array_equal(model.predict_proba(X[[3, 1, 2]]), model.predict_proba(X))
+
+
 def test_an_unseen_level_adds_nothing_and_is_counted():
     X, y = people()
     model, rows = lf.LogitClassifier().fit(X, y), X.iloc[:3]

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from awkward import awkward_case, each_row, in_folds, refitted
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,7 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import logitfold as lf
-from awkward import awkward_case, each_row, in_folds, refitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 
@@ -132,12 +132,12 @@ def test_more_columns_than_rows(C):
 
 
 @pytest.mark.parametrize(("classes", "C"), [(2, "auto"), (2, np.inf), (3, 1.0), (3, "auto")])
-def test_a_tall_table_has_rows_accepted_by_the_bound_and_rows_refined(classes, C):
+def test_a_tall_table_has_most_rows_accepted_by_the_bounds(classes, C):
     rng = np.random.default_rng(1)
-    X = rng.standard_t(5, size=(20_000, 5))
+    X = rng.standard_t(5, size=(8_000, 5))
     y = (X[:, :classes] + rng.gumbel(size=(len(X), classes))).argmax(axis=1)
     X[rng.random(len(X)) < 0.1, 1] = np.nan
-    rows = np.concatenate([np.arange(10), np.argsort(-np.nansum(X**2, axis=1))[:200:20]])
+    rows = np.concatenate([np.arange(10), np.argsort(-np.nansum(X**2, axis=1))[:40:2]])
     result = assert_kept(lf.LogitClassifier(C), X, y, "loo", rows=rows)
     assert result.counts["accepted"] > 5_000
     assert result.counts["refined"] > 0

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from awkward import awkward_case
 from scipy import special
 
 import logitfold as lf
-from awkward import awkward_case
 from logitfold.model.dataset import as_dataset
 from logitfold.model.posing import pose
 from logitfold.model.settings import Settings
@@ -89,7 +89,7 @@ def test_auto_follows_its_rule_point_by_point(rows, strength):
     else:
         while tilt_by_hand(X, y, 10 ** (point / 4)) <= 0:
             point += 1
-    assert lf.LogitClassifier(standardize=False).fit(X, y).C_ == pytest.approx(10 ** (point / 4))
+    assert pytest.approx(10 ** (point / 4)) == lf.LogitClassifier(standardize=False).fit(X, y).C_
 
 
 def test_auto_does_not_depend_on_the_order_of_rows():

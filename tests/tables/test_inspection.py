@@ -184,3 +184,12 @@ def test_second_file_refusals(named, content, labelled, message):
 )
 def test_files_with_no_header_match_by_width(unnamed, content, row):
     assert read_matching(text(content), unnamed).frame.rows() == [row]
+
+
+def test_copies_of_rows_do_not_make_noise_look_dominant(tmp_path):
+    for seed in range(10):
+        noise = pl.DataFrame(np.random.default_rng(seed).normal(size=(60, 40)))
+        noise = noise.with_columns(y=pl.int_range(60) % 2)
+        pl.concat([noise] * 3).write_csv(tmp_path / "thrice.csv")
+        notes = inspect_table(tmp_path / "thrice.csv", target="y").notes
+        assert "dominant-column" not in [note.code for note in notes]

@@ -15,6 +15,8 @@ from logitfold.notes import Note, counted, listed
 from logitfold.tables.levels import level_text
 from logitfold.tables.series import as_series, factorise
 
+_FEW_COPIES = 3  # one or two may be twins or a coincidence, and cannot move an estimate
+
 
 def table_notes(dataset: Dataset, test: Dataset | None) -> Iterator[Note]:
     """Notes on the data, whatever the model."""
@@ -27,11 +29,10 @@ def table_notes(dataset: Dataset, test: Dataset | None) -> Iterator[Note]:
                 f"The training rows hold copies of {counted(shared, 'test row')}, too alike to be "
                 "chance. Those rows are not new to the model; remove them from one side.",
             )
-    elif copies := find_copies(dataset):
+    elif (copies := find_copies(dataset)) and copies.count >= _FEW_COPIES:
         yield Note(
             "copies",
-            f"{counted(copies.count, 'row')} ({copies.share:.1%}) "
-            f"{'is a copy' if copies.count == 1 else 'are copies'} of other rows, too alike to be "
+            f"{copies.count:,} rows ({copies.share:.1%}) are copies of other rows, too alike to be "
             "chance. A held-out row with a copy in training flatters the estimate. Remove the "
             "copies, or give them one group.",
         )

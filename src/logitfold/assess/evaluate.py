@@ -194,7 +194,8 @@ def _repeated(
 ) -> list[Scores]:
     if repeats == 1 or (is_fixed and not runner.learner.is_random):
         return run(0) * repeats
-    return [each for repeat in tracked("Repeats", range(repeats), repeats) for each in run(repeat)]
+    rounds = tracked("Repeats", runner.learner.each(run, repeats), repeats)
+    return [each for runs in rounds for each in runs]
 
 
 def _method_name(method: Method, first: Scores) -> str:

@@ -1,5 +1,6 @@
 """Any other scikit-learn classifier or pipeline: cloned and refitted for every training set."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from inspect import Parameter, signature
 from numbers import Integral
@@ -10,6 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, indexable
 
 from logitfold.arrays import Floats, Ints
+from logitfold.assess.learners import T
 from logitfold.assess.ranking import fold_members
 from logitfold.assess.splits import Source, row_count
 from logitfold.errors import LogitfoldError, LogitfoldTypeError, SeparationError
@@ -43,6 +45,9 @@ class ForeignLearner:
             if isinstance(seed, Integral)
         }
         return replace(self, model=clone(self.model).set_params(**seeds))
+
+    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+        return map(work, range(count))
 
     def folds(self, folds: Ints) -> HeldOut:
         result = np.empty((len(folds), len(self.dataset.classes)))

@@ -1,16 +1,21 @@
 """The one seam between evaluation and whatever is being evaluated."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from logitfold.arrays import Ints
 from logitfold.assess.splits import Source
 from logitfold.model import resample
+from logitfold.model.cost import is_wide_table
 from logitfold.model.dataset import Dataset
 from logitfold.model.resample import Draws, HeldOut
 from logitfold.model.settings import Settings
 from logitfold.tables.columns import subset
 from logitfold.tables.lazy import require_memory
+from logitfold.threads import in_parallel, using_threads
+
+T = TypeVar("T")
 
 
 class Learner(Protocol):
@@ -29,6 +34,9 @@ class Learner(Protocol):
 
     def reseeded(self, repeat: int) -> "Learner":
         """The learner for a later repeat. Repeat 0 keeps the model's own seed."""
+
+    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+        """Yield `work(0)`, `work(1)` and so on, side by side if one fit cannot use the threads."""
 
     def folds(self, folds: Ints) -> HeldOut: ...
 
@@ -54,6 +62,7 @@ class OwnLearner:
     def is_random(self) -> bool:
         settings = self.settings
         has_inner_folds = settings.l1_ratio > 0 or self.dataset.groups is not None
+        has_inner_folds |= is_wide_table(self.dataset)
         return settings.steps is not None or (settings.C == "auto" and has_inner_folds)
 
     @property
@@ -66,6 +75,10 @@ class OwnLearner:
     def reseeded(self, repeat: int) -> "OwnLearner":
         seed = self.settings.random_state + repeat
         return replace(self, settings=replace(self.settings, random_state=seed)) if repeat else self
+
+    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+        with using_threads(self.settings.n_jobs):
+            yield from (in_parallel if self.settings.steps else map)(work, range(count))
 
     def folds(self, folds: Ints) -> HeldOut:
         return resample.hold_out_folds(self.settings, self.dataset, folds)

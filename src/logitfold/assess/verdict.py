@@ -49,7 +49,7 @@ def methods_finding(
                 f"{len(seeds.values)} seeds, and leave-one-out gives {value}."
             )
     if loo.balanced:
-        message += f" Trust {method}: leaving out one class at a time distorts this model."
+        message += f" Trust {method}: each left-out row tilts this model against its class."
     elif differs and gap.error.value < 0:
         message += " Leave-one-out trains on more rows, so it is nearer to the final model."
     return Finding("methods", (model,), differs, message)

@@ -24,6 +24,7 @@ from logitfold.notes import Note
 from logitfold.present import terminal_results
 from logitfold.present.terminal import facts, page
 from logitfold.present.terminal_model import evaluated_model
+from logitfold.tables.levels import level_text
 
 Method = int | str
 
@@ -56,7 +57,7 @@ def evaluate(
         outcome = compared(study, models, methods, scoring)
         comparison = outcome.comparison
         if json:
-            console.show_json(study.to_dict() | comparison.to_dict(), outcome.notes)
+            console.show_json(_summary(study, comparison), outcome.notes)
             return
         subject = evaluated_model(models, comparison, model.trainer)
         asked_for = [name for name in models if name != DEFAULT_MODEL]
@@ -70,6 +71,16 @@ def evaluate(
             terminal_results.verdict(comparison, in_full=details),
         ]
         console.show(page(parts), outcome.notes)
+
+
+def _summary(study: Study, comparison: Comparison) -> dict[str, Any]:
+    """The command line spells classes as text throughout."""
+    summary = study.to_dict() | comparison.to_dict()
+    for result in summary["results"]:
+        result["classes"] = [level_text(label) for label in result["classes"]]
+        if result.get("positive") is not None:
+            result["positive"] = level_text(result["positive"])
+    return summary
 
 
 def asked_methods(scoring: ScoringOptions) -> list[Method] | None:

@@ -35,7 +35,7 @@ class Block(NamedTuple):
     def transposed_times(self, matrix: Floats) -> Floats:
         """X' R."""
         product = np.zeros((self.width, matrix.shape[1]))
-        accumulate(self, 0, self.rows, np.require(matrix, float, "CW"), product)
+        accumulate(self, 0, self.rows, np.require(matrix, float, ["C", "W"]), product)
         return product
 
     def gram(self, weights: Floats) -> Floats:

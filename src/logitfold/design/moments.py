@@ -40,7 +40,9 @@ class Moments:
         spreads = self.spreads - shifts * distances * self.observed
         unsafe = (spreads < CANCELLED * self.spreads) | (emptied & (removed > 0))
         totals = np.maximum(self.totals - weights, CANCELLED * self.totals)
-        return Moments(totals, observed, self.means - shifts, spreads), unsafe.any(axis=1)
+        return Moments(totals, observed, self.means - shifts, spreads), np.asarray(
+            unsafe.any(axis=1)
+        )
 
 
 def moments_from_sums(totals: Floats, observed: Floats, sums: Floats, squares: Floats) -> Moments:

@@ -38,7 +38,11 @@ class Summary:
         return self.lows >= self.highs
 
     def __add__(self, other: "Summary") -> "Summary":
-        combine = {"centres": lambda same, _: same, "lows": np.minimum, "highs": np.maximum}
+        combine: dict[str, Any] = {
+            "centres": lambda same, _: same,
+            "lows": np.minimum,
+            "highs": np.maximum,
+        }
         theirs = vars(other)
         return Summary(**{k: combine.get(k, np.add)(v, theirs[k]) for k, v in vars(self).items()})
 
@@ -128,7 +132,8 @@ def summarise_block(
         _sparse_figures(*parts, frozen(numbers.data), weights, centres, gaps_are_zero, figures)
     else:
         _dense_figures(frozen(numbers), weights, centres, gaps_are_zero, figures)
-    level_rows = level_weights = np.zeros(0)
+    level_rows: Any = np.zeros(0)
+    level_weights = level_rows
     if sizes := [len(levels) + 1 for levels in columns.schema.levels.values()]:
         slots = (columns.codes + np.cumsum([1, *sizes[:-1]])).ravel()
         level_rows = np.bincount(slots, minlength=sum(sizes)).astype(float)

@@ -10,6 +10,7 @@ from logitfold.design.block import Block
 from logitfold.design.matrix import Design
 from logitfold.design.moments import CANCELLED, Moments, moments_from_sums
 from logitfold.design.parts import sums_by_part
+from logitfold.tables.rows import sliced
 
 _THIN_SHARE = 0.3
 
@@ -30,9 +31,7 @@ class Weightings:
         return Weightings(self.weights, self.parts, self.counts[:, fits])
 
     def take(self, rows: Ints) -> "Weightings":
-        weights, parts = (
-            None if part is None else part[rows] for part in (self.weights, self.parts)
-        )
+        weights, parts = sliced([self.weights, self.parts], rows)
         return Weightings(weights, parts, self.counts)
 
     def class_totals(self, labels: Ints, classes: int) -> Floats:

@@ -67,6 +67,10 @@ def leave_one_out_seconds(settings: Settings, dataset: Dataset) -> float:
     return (6 * screening + refining) / _CORES + settling
 
 
+def is_wide_table(dataset: Dataset) -> bool:
+    return is_wide_shape(*_shape_of(dataset)[:3])
+
+
 def _wide_seconds(settings: Settings, dataset: Dataset, shape: _Shape, fits: int) -> float:
     rows, is_auto = shape.rows, settings.C == "auto"
     by_products = 100 * shape.one_pass + 2e-8 * shape.rows * shape.contrasts

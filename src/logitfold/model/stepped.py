@@ -9,7 +9,11 @@ from logitfold.model.online import OnlineTrainer
 from logitfold.model.settings import Settings
 from logitfold.model.step_review import review, review_epochs
 from logitfold.model.trainer import Trainer
+from logitfold.solve.steps import ROWS
+from logitfold.tables.frames import conform
 from logitfold.tables.lazy import require_memory
+
+_ROWS_FOR_A_RANGE = 30
 
 
 def train_by_steps(settings: Settings, dataset: Dataset) -> FittedModel:
@@ -26,4 +30,7 @@ def update(model: FittedModel, X: Any, y: Any, sample_weight: Any = None) -> Fit
     """The model after one more epoch, on new rows. Its notes are those of this update."""
     trainer = OnlineTrainer.resuming(model, model.settings)
     notes = trainer.learn_chunk(X, y, sample_weight)
+    if model.checkpoint and model.checkpoint.counts[ROWS] >= _ROWS_FOR_A_RANGE:
+        _, surprises = model.probabilities(conform(X, model.encoding.schema)[0])
+        notes += [note for note in surprises if note.code == "out-of-range"]
     return replace(trainer.current(), notes=tuple(notes))

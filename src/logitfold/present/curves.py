@@ -46,7 +46,7 @@ def fairly_ranked(result: Evaluation) -> Predictions:
     return (first.stratified or first).run
 
 
-def commonest(totals: Floats, most: int) -> Ints:
+def commonest(totals: Floats | Ints, most: int) -> Ints:
     """The places of the `most` largest totals, in their own order."""
     return np.sort(np.argsort(-totals, kind="stable")[:most])
 

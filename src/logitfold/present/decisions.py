@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitfold.arrays import Floats
+from logitfold.arrays import Floats, Ints
 from logitfold.assess.evaluation import Evaluation
 from logitfold.assess.losses import Rule
 from logitfold.present import curves
@@ -70,7 +70,7 @@ def _contest(result: Evaluation, label: int, stops: int) -> Contest:
     return Contest(_name(result, label), rest, start, states)
 
 
-def _state(threshold: str, table: Floats) -> list[str]:
+def _state(threshold: str, table: Floats | Ints) -> list[str]:
     cleared, alarms, misses, hits = counts = table.ravel().tolist()
     shares = (
         (hits, hits + misses),

@@ -57,6 +57,9 @@ def coefficients(model: FittedModel) -> str:
     if len(slopes) > _MOST_CLASSES:
         return f"Pass --json to see the coefficients of all {len(slopes):,} classes."
     present = np.flatnonzero(slopes.any(axis=0))
+    if len(present) > _MOST_TERMS:  # so that one long category does not hide the other columns
+        columns = model.encoding.term_columns[present]
+        present = present[np.argsort(np.bincount(columns)[columns] > _MOST_TERMS / 2, stable=True)]
     classes = [clipped(label, 16) for label in model.classes.tolist()]
     # The textbooks print their weights to eight places, and students check every one.
     form = " .8f" if model.settings.steps and model.settings.unpenalised else " .5g"

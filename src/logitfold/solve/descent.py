@@ -67,7 +67,8 @@ def descend(
             break
         if len(going) < len(active):
             problem = problem.select(going)
-            active, coefs, gradients, steps = (x[going] for x in (active, coefs, gradients, steps))
+            active = active[going]
+            coefs, gradients, steps = coefs[going], gradients[going], steps[going]
             history = deque(((s[going], y[going], r[going]) for s, y, r in history), _MEMORY)
         ahead = _gradients(problem, coefs + steps)
         changes = ahead - gradients

@@ -166,7 +166,7 @@ def tune(
     solved = minimise(problem, start, guide if is_tall(problem) else None, _ROUGH)
     shares = effective_share(problem)
     search = _Search(
-        problem, [_Anchor(problem.one(f), solved[f], 1.0, shares[f]) for f in everyone]
+        problem, [_Anchor(problem.one(f), solved[f], 1.0, shares[f]) for f in range(len(solved))]
     )
     C = grid_C(walk(len(problem), search.tilts))
     return C, search.solve(everyone, C, search.forecasts(C, everyone)[1], 5e-7)

@@ -71,7 +71,7 @@ def fit_in_full(problem: Problem, standardize: bool, start: Floats) -> FullFit |
     noise = fit.staleness + 1e-15 * float(hessian.diagonal() @ inverse.diagonal())
     weights, moments = problem.class_weights[:, 0], problem.design.moments
     full = FullFit(fit.coefs, inverse, problem.penalty, weights, moments, standardize, noise)
-    radius, bending = 0.0, 0.0
+    radius, bending = 0.0, np.zeros(inverse.shape)
     for top, part in problem.design.blocks.map(partial(_leverage, full), *problem.row_vectors[:2]):
         radius, bending = max(radius, top), bending + part
     return replace(full, radius=np.sqrt(radius), bending=bending)

@@ -42,7 +42,7 @@ def leave_out(problem: Problem, full: FullFit, rows: Ints) -> RowsLeftOut:
     work = partial(each_removal, _screen, full)
     found = problem.design.blocks.stack(work, *problem.row_vectors[:2], row_mask(problem, rows))
     scores, accepted, difficulties, hopeful = found
-    if second_step_pays(problem, np.count_nonzero(hopeful)):
+    if second_step_pays(problem, int(hopeful.sum())):
         work = partial(each_removal, partial(_screen_again, measure_skew(problem, full)), full)
         vectors = *problem.row_vectors[:2], row_mask(problem, rows[hopeful])
         scores[hopeful], accepted[hopeful] = problem.design.blocks.stack(work, *vectors)

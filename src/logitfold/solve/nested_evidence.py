@@ -107,7 +107,7 @@ def _shrinkage(problem: Problem, full: FullFit) -> _Shrinkage:
         partial(_slope, full, penalty), *problem.row_vectors[:2]
     )
     gradient = penalty @ full.coefs.ravel()
-    pull = np.sqrt(abs(gradient @ full.inverse @ gradient))
+    pull = float(np.sqrt(abs(gradient @ full.inverse @ gradient)))
     total = float(problem.totals[0])
     sums = total, total / float(effective_share(problem)[0])
     return _Shrinkage(penalty, float(shrunk.trace()), by_penalty, by_coefs.T.ravel(), pull, sums)

@@ -20,6 +20,7 @@ _MOST_COLUMNS = 100
 _MOST_CELLS = 5_000_000
 _STRONG, _VERY_STRONG, _PERFECT = 0.8, 0.95, 0.995
 _LEAD = 0.04
+_FEW_KINDS = 30
 
 
 def dominant_note(frame: pl.DataFrame, names: Sequence[str], labels: pl.Series) -> Note | None:
@@ -29,13 +30,17 @@ def dominant_note(frame: pl.DataFrame, names: Sequence[str], labels: pl.Series) 
     if len(members) < 2 or not names:
         return None
     rows = np.concatenate(members)
-    classes = np.repeat(np.arange(len(members)), [len(part) for part in members])
-    columns = pl.DataFrame([frame.get_column(name) for name in names])[rows].get_columns()
+    classes: Ints = np.repeat(np.arange(len(members)), [len(part) for part in members])
+    sample = pl.DataFrame([frame.get_column(name) for name in names])[rows]
+    sample, classes = _without_copies(sample, classes)
+    if np.bincount(classes, minlength=len(members)).min() < _FOLDS:
+        return None
+    columns = sample.get_columns()
     scores = {column.name: _score(column, classes) for column in _shortlist(columns, classes)}
     ranked = sorted(scores, key=lambda name: -scores[name])
     leaders = ranked[: _count_leaders([scores[name] for name in ranked])]
     # The best of many useless columns is this far above 0.5 by luck.
-    luck = (2 + np.sqrt(2 * np.log(len(names)))) / np.sqrt(6 * min(map(len, members[:2])))
+    luck = (2 + np.sqrt(2 * np.log(len(names)))) / np.sqrt(6 * np.bincount(classes)[:2].min())
     if not leaders or scores[ranked[0]] < 0.5 + luck:
         return None
     verb, it = ("predicts", "it is") if len(leaders) == 1 else ("each predict", "they are")
@@ -44,6 +49,15 @@ def dominant_note(frame: pl.DataFrame, names: Sequence[str], labels: pl.Series) 
         f"If {it} known only after the outcome, pass --drop."
     )
     return Note("dominant-column", message, tuple(leaders))
+
+
+def _without_copies(sample: pl.DataFrame, classes: Ints) -> tuple[pl.DataFrame, Ints]:
+    """A row's copy in another fold would give its label away. Few kinds of row recur by chance."""
+    hashes = sample.hash_rows().to_numpy() + classes.astype(np.uint64)
+    firsts = np.sort(np.unique(hashes, return_index=True)[1])
+    if len(firsts) < max(_FEW_KINDS, len(classes) / 10):
+        return sample, classes
+    return sample[firsts], classes[firsts]
 
 
 def _count_leaders(scores: list[float]) -> int:

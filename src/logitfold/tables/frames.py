@@ -41,7 +41,7 @@ class _Table:
         self.X = X
         _check_shape(X.shape)
         self.rows, self.width = X.shape
-        if self.library and any(isinstance(name, str) for name in X.columns):
+        if self.library:
             self.names = tuple(map(str, X.columns))
             if len(set(self.names)) < self.width:
                 twice = [name for name, count in Counter(self.names).items() if count > 1]
@@ -159,8 +159,10 @@ def _kinds(table: _Table) -> dict[int, str]:
 
 def position_of(table: _Table | Schema, column: str | int) -> int:
     """The position of a column that `categorical` lists."""
-    if isinstance(column, str) and table.names and column in table.names:
-        return table.names.index(column)
+    names = table.names or ()
+    # A frame whose columns are numbered, as pandas numbers them, is read by those numbers.
+    if str(column) in names and (isinstance(column, str) or all(map(str.isdecimal, names))):
+        return names.index(str(column))
     if isinstance(column, int | np.integer) and -table.width <= column < table.width:
         return int(column) % table.width
     known = f"names ({listed(table.names, 10)}) or " if table.names else ""

@@ -39,7 +39,8 @@ def column_hints(numbers: Sequence[pl.Series], categories: Sequence[pl.Series]) 
         cases = ", ".join(f'{code} in "{name}"' for name, code in list(found.items())[:3])
         more = f" and {len(found) - 3:,} more" if len(found) > 3 else ""
         message = (
-            f"Far from the other values: {cases}{more}. If that means missing, pass --na={code}."
+            f"Far from the other values: {cases}{more}. If that means missing in every "
+            f"column, pass --na={code}."
         )
         yield Note("gap-code", message, tuple(found))
 

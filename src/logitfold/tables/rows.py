@@ -61,8 +61,8 @@ def joined(results: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(np.concatenate(parts) for parts in zip(*results, strict=True))
 
 
-def sliced(vectors: Sequence[Any], span: slice) -> list[Any]:
-    """Each per-row vector's part for one block."""
+def sliced(vectors: Sequence[Any], span: Any) -> list[Any]:
+    """Each per-row vector's part for some rows."""
     return [None if vector is None else vector[span] for vector in vectors]
 
 
