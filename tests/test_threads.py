@@ -48,6 +48,16 @@ def test_callers_share_one_pool_no_larger_than_the_machine():
         assert blas_limits() == {1}
 
 
+def test_blas_is_held_whichever_thread_calls():
+    def limits_inside():
+        with using_threads(-1):
+            return blas_limits()
+
+    assert limits_inside() == {1}
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limits_inside).result() == {1}
+
+
 def test_the_default_follows_the_blas_limit():
     with threadpool_limits(1):
         assert threads_used(None) == {threading.get_ident()}

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from logitfold.model.lasso_path import LassoPath
     from logitfold.model.streamed import predict_batches
     from logitfold.present.report import report
-    from logitfold.tables.inspection import Inspection, inspect_table
-    from logitfold.tables.read import read_table
+    from logitfold.tables.files.read import read_table
+    from logitfold.tables.survey.inspection import Inspection, inspect_table
 
 __version__ = "0.1.0"
 
@@ -54,18 +54,18 @@ _HOMES = {
     "Comparison": "assess.compare",
     "Evaluation": "assess.evaluation",
     "GradientClassifier": "estimators.gradient",
-    "Inspection": "tables.inspection",
+    "Inspection": "tables.survey.inspection",
     "LassoPath": "model.lasso_path",
     "LogitClassifier": "estimators.logit",
     "OddsRatios": "infer.odds",
     "compare": "assess.compare",
     "evaluate": "assess.evaluate",
-    "inspect_table": "tables.inspection",
+    "inspect_table": "tables.survey.inspection",
     "load": "estimators.loading",
     "odds_ratios": "infer.odds",
     "path": "estimators.path",
     "predict_batches": "model.streamed",
-    "read_table": "tables.read",
+    "read_table": "tables.files.read",
     "report": "present.report",
     "textbook": "estimators.gradient",
 }

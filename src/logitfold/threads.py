@@ -38,8 +38,7 @@ class _Blas:
         with self._lock:
             if self._callers == 0:
                 self._limits = [library.get_num_threads() for library in self._libraries]
-                for library in self._libraries:
-                    library.set_num_threads(1)
+                self._set([1] * len(self._libraries))
             self._callers += 1
             return min(self._limits, default=_cores())
 
@@ -47,8 +46,14 @@ class _Blas:
         with self._lock:
             self._callers -= 1
             if self._callers == 0:
-                for library, limit in zip(self._libraries, self._limits, strict=True):
-                    library.set_num_threads(limit)
+                self._set(self._limits)
+
+    def _set(self, limits: list[int]) -> None:
+        for library, limit in zip(self._libraries, limits, strict=True):
+            library.set_num_threads(limit)
+            # From threadpoolctl 3.8, no other thread could change the limit until this is called.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
 
 _blas = cache(_Blas)

@@ -7,8 +7,8 @@ from sklearn.model_selection import KFold
 import logitfold as lf
 from logitfold.assess.compare import compare_dataset
 from logitfold.assess.intervals import NORMAL_REACH
-from logitfold.model import resample
 from logitfold.model.dataset import as_dataset
+from logitfold.model.resampling import held_out as resample
 from logitfold.model.settings import Settings
 
 GOOD, POOR = Settings(C=1.0), Settings(C=1e-4)

@@ -13,8 +13,8 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 import logitfold as lf
-from logitfold.model.recipes import recipe
-from logitfold.solve import orders
+from logitfold.model.gradient.recipes import recipe
+from logitfold.solve.gradient import orders
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 

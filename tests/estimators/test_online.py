@@ -12,10 +12,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 import logitfold as lf
+from logitfold.model.gradient.fitting import update
+from logitfold.model.gradient.sorted_rows import is_sorted
 from logitfold.model.origin import Origin
-from logitfold.model.sorted_rows import is_sorted
-from logitfold.model.stepped import update
-from logitfold.solve.scaling import MEANS, SPREADS
+from logitfold.solve.gradient.scaling import MEANS, SPREADS
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 

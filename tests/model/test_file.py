@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 import logitfold as lf
-from logitfold.model.file import VERSION
+from logitfold.model.storage.file import VERSION
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 

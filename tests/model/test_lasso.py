@@ -8,7 +8,7 @@ import logitfold as lf
 from logitfold.estimators.path import path
 from logitfold.model.dataset import as_dataset
 from logitfold.model.inner_folds import inner_folds
-from logitfold.solve import lasso
+from logitfold.solve.lasso import proximal as lasso
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 

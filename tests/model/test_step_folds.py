@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 import logitfold as lf
 from logitfold.model.dataset import as_dataset
-from logitfold.model.step_folds import step_through_folds
+from logitfold.model.resampling.step_folds import step_through_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 

@@ -10,7 +10,7 @@ from unpenalised_oracles import least, objective, raised_margins, with_intercept
 
 import logitfold as lf
 from logitfold.model.dataset import as_dataset
-from logitfold.model.resample import fit_draws
+from logitfold.model.resampling.held_out import fit_draws
 from logitfold.model.settings import Settings
 from logitfold.model.train import train
 

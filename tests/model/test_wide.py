@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import logitfold as lf
-from logitfold.model import resample, train, wide
+from logitfold.model import train, wide
 from logitfold.model.dataset import as_dataset
+from logitfold.model.resampling import held_out as resample
 from logitfold.model.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")

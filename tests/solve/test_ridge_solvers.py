@@ -10,11 +10,11 @@ from logitfold.model.dataset import as_dataset
 from logitfold.model.posing import pose
 from logitfold.model.settings import Settings
 from logitfold.solve.evidence import FLOOR
-from logitfold.solve.influence import fit_in_full
-from logitfold.solve.leave_one_out import without_each
+from logitfold.solve.leave_out.influence import fit_in_full
+from logitfold.solve.leave_out.refine import without_each
+from logitfold.solve.leave_out.second_step import measure_skew, second_step
 from logitfold.solve.loss import log_softmax, probabilities_of
 from logitfold.solve.newton import newton
-from logitfold.solve.second_step import measure_skew, second_step
 
 
 def posed(classes, rows=300, C=1.0):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from logitfold.tables import chunks, pieces
+from logitfold.tables.large import chunks, pieces
 
 ROWS = 600
 

@@ -7,8 +7,8 @@ import pytest
 import logitfold as lf
 from logitfold.model.dataset import as_dataset
 from logitfold.model.streamed import predict_batches
+from logitfold.tables.large.stored import StoredColumns
 from logitfold.tables.lazy import is_lazy
-from logitfold.tables.stored import StoredColumns
 
 PREDICTORS = ["size", "time", "colour", "code", "flag", "day"]
 

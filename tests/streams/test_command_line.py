@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from logitfold.cli.app import run
-from logitfold.tables import cluster as providers
+from logitfold.tables.large import cluster as providers
 
 COLUMNS = "--target y --drop kind,group,weight --categorical code"
 

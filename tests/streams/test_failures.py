@@ -12,9 +12,9 @@ from sklearn.model_selection import ShuffleSplit
 
 import logitfold as lf
 from logitfold.errors import LogitfoldError
-from logitfold.tables import cluster as providers
-from logitfold.tables import scratch, stored
 from logitfold.tables.frames import as_columns
+from logitfold.tables.large import cluster as providers
+from logitfold.tables.large import scratch, stored
 
 pytestmark = pytest.mark.usefixtures("small_pieces")
 

@@ -11,10 +11,11 @@ from logitfold.model.dataset import as_dataset
 from logitfold.model.settings import Settings
 from logitfold.model.streamed import scored_frames
 from logitfold.model.train import fit_model
-from logitfold.tables import large_files, read
+from logitfold.tables.files import read
 from logitfold.tables.frames import as_columns, conform
-from logitfold.tables.inspection import inspect_table
-from logitfold.tables.large import is_large, open_large
+from logitfold.tables.large import paths as large_files
+from logitfold.tables.large.opening import is_large, open_large
+from logitfold.tables.survey.inspection import inspect_table
 
 pytestmark = pytest.mark.usefixtures("small_pieces")
 

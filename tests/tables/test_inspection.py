@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 from logitfold import LogitfoldError
-from logitfold.tables import inspection
-from logitfold.tables.inspection import inspect_table
-from logitfold.tables.matching import read_matching
-from logitfold.tables.source import Source
+from logitfold.tables.files.matching import read_matching
+from logitfold.tables.files.source import Source
+from logitfold.tables.survey import inspection
+from logitfold.tables.survey.inspection import inspect_table
 
 ROWS = 400
 

@@ -12,10 +12,10 @@ import xlsxwriter
 from sklearn import datasets
 
 from logitfold import LogitfoldError, LogitfoldWarning
-from logitfold.tables import libsvm
-from logitfold.tables.libsvm import read_libsvm
-from logitfold.tables.read import open_table, read_table
-from logitfold.tables.source import Source, load_source
+from logitfold.tables.files import libsvm
+from logitfold.tables.files.libsvm import read_libsvm
+from logitfold.tables.files.read import open_table, read_table
+from logitfold.tables.files.source import Source, load_source
 
 
 def test_excel_sheets_digits_and_row_numbers(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from logitfold import LogitfoldError, LogitfoldWarning
-from logitfold.tables.read import open_table, peek_table, read_table
+from logitfold.tables.files.read import open_table, peek_table, read_table
 
 random = np.random.default_rng(0)
 CLEAN = pl.DataFrame(

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from logitfold import LogitfoldError
-from logitfold.tables import delimited, tally
-from logitfold.tables.inspection import inspect_table
-from logitfold.tables.read import open_table, read_table
-from logitfold.tables.source import Source
+from logitfold.tables.files import delimited, tally
+from logitfold.tables.files.read import open_table, read_table
+from logitfold.tables.files.source import Source
+from logitfold.tables.survey.inspection import inspect_table
 
 
 def text(content):

@@ -1,7 +1,7 @@
 import pytest
 
 from logitfold import LogitfoldError
-from logitfold.tables.selection import select_column, select_columns
+from logitfold.tables.files.selection import select_column, select_columns
 
 NAMES = ["Age", "1", "last", "a-b", "x,y", "dup", "DUP", "End"]
 

@@ -16,7 +16,7 @@ from logitfold.assess.ranking import fold_members
 from logitfold.assess.splits import Source, row_count
 from logitfold.errors import LogitfoldError, LogitfoldTypeError, SeparationError
 from logitfold.model.dataset import Dataset
-from logitfold.model.resample import Draws, HeldOut
+from logitfold.model.resampling.held_out import Draws, HeldOut
 from logitfold.notes import Note
 from logitfold.progress import tracked
 

@@ -6,10 +6,10 @@ from typing import Any, Protocol, TypeVar
 
 from logitfold.arrays import Ints
 from logitfold.assess.splits import Source
-from logitfold.model import resample
-from logitfold.model.cost import is_wide_table
 from logitfold.model.dataset import Dataset
-from logitfold.model.resample import Draws, HeldOut
+from logitfold.model.resampling import held_out as resample
+from logitfold.model.resampling.cost import is_wide_table
+from logitfold.model.resampling.held_out import Draws, HeldOut
 from logitfold.model.settings import Settings
 from logitfold.tables.columns import subset
 from logitfold.tables.lazy import require_memory

@@ -16,7 +16,7 @@ from logitfold.assess.scores import Scores
 from logitfold.assess.splits import Method, Source, Split, partitions, splits_of
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
-from logitfold.model.resample import HeldOut
+from logitfold.model.resampling.held_out import HeldOut
 from logitfold.notes import counted
 from logitfold.progress import listening, tracked
 from logitfold.solve.folds import grouped_folds, stratified_folds

@@ -9,7 +9,7 @@ from typing import Any
 
 from logitfold.cli.wording import in_options
 from logitfold.notes import Note
-from logitfold.present.terminal import paragraph, printable
+from logitfold.present.terminal.text import paragraph, printable
 from logitfold.progress import listening
 
 _QUIET_SECONDS = 1.0

@@ -18,12 +18,12 @@ from logitfold.cli.options import (
 from logitfold.cli.study import Study, load_study, with_copies_grouped
 from logitfold.cli.working import working
 from logitfold.errors import LogitfoldError
-from logitfold.model.cost import leave_one_out_seconds
+from logitfold.model.resampling.cost import leave_one_out_seconds
 from logitfold.model.settings import Settings
 from logitfold.notes import Note
-from logitfold.present import terminal_results
-from logitfold.present.terminal import facts, page
-from logitfold.present.terminal_model import evaluated_model
+from logitfold.present.terminal import results as terminal_results
+from logitfold.present.terminal.model import evaluated_model
+from logitfold.present.terminal.text import facts, page
 from logitfold.tables.levels import level_text
 
 Method = int | str

@@ -15,13 +15,13 @@ from logitfold.cli.targets import class_names, new_labels, tidy_labels
 from logitfold.cli.working import working
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import Dataset
-from logitfold.model.file import load_model, save_model
 from logitfold.model.fitted import FittedModel
+from logitfold.model.storage.file import load_model, save_model
 from logitfold.model.train import fit_model
 from logitfold.notes import counted
-from logitfold.present.terminal import facts, page
-from logitfold.present.terminal_data import quoted
-from logitfold.present.terminal_model import coefficients, fitted_model
+from logitfold.present.terminal.data import quoted
+from logitfold.present.terminal.model import coefficients, fitted_model
+from logitfold.present.terminal.text import facts, page
 
 
 def fit(
@@ -63,7 +63,7 @@ def fit(
 def update(
     path: str, file: str, reading: ReadingOptions, output: str, *, overwrite: bool, json: bool
 ) -> None:
-    from logitfold.model import stepped
+    from logitfold.model.gradient import fitting as stepped
 
     check_output(output, [file], overwrite)  # a model may well take the place of its older self
     model = load_model(path)

@@ -13,7 +13,7 @@ from logitfold.infer.odds import odds_of_dataset
 from logitfold.infer.options import OddsOptions
 from logitfold.infer.result import OddsRatios
 from logitfold.notes import Note
-from logitfold.present.terminal import facts, page, paragraph, table
+from logitfold.present.terminal.text import facts, page, paragraph, table
 
 _MANY_LEVELS = 20
 _ROWS_PER_LEVEL = 10

@@ -6,9 +6,9 @@ from logitfold.cli import console
 from logitfold.cli.options import DataOptions, ReadingOptions
 from logitfold.cli.surveying import survey
 from logitfold.cli.working import Workplace
-from logitfold.present.terminal_data import inspection_page
-from logitfold.tables.inspection import Inspection
-from logitfold.tables.libsvm import SparseTable
+from logitfold.present.terminal.data import inspection_page
+from logitfold.tables.files.libsvm import SparseTable
+from logitfold.tables.survey.inspection import Inspection
 
 _LAYOUT = ("format", "separator", "header", "skip", "decimal", "dates", "encoding", "sheet")
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from logitfold.cli.options import ModelOptions
 from logitfold.errors import LogitfoldError
-from logitfold.model.recipes import recipe
+from logitfold.model.gradient.recipes import recipe
 from logitfold.model.settings import Settings, require
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from logitfold.tables.layout import Reading
+    from logitfold.tables.files.layout import Reading
 
 
 def option(section: str, names: str, metavar: str | None, text: str, **more: Any) -> Any:

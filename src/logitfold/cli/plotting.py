@@ -23,7 +23,7 @@ from logitfold.cli.working import working
 from logitfold.errors import LogitfoldError
 from logitfold.model.train import fit_model
 from logitfold.notes import Note
-from logitfold.present.terminal import facts
+from logitfold.present.terminal.text import facts
 
 
 def plot_fit(

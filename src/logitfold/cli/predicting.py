@@ -12,11 +12,11 @@ from logitfold.cli.options import ReadingOptions, RunningOptions
 from logitfold.cli.outputs import check_output
 from logitfold.cli.second_file import levels_of, read_rows, shape_of
 from logitfold.cli.working import Workplace, working
-from logitfold.model.file import load_model
 from logitfold.model.fitted import FittedModel
+from logitfold.model.storage.file import load_model
 from logitfold.model.streamed import prediction_frame, scored_frames
 from logitfold.notes import Note, counted
-from logitfold.present.terminal import facts
+from logitfold.present.terminal.text import facts
 from logitfold.tables.frames import conform
 from logitfold.tables.levels import level_text
 
@@ -73,7 +73,7 @@ def _scored(
     """The file's rows in order, in one batch or many. `notes` is complete once they all are."""
     schema = model.encoding.schema
     if place.streams(file):
-        from logitfold.tables.large import open_large
+        from logitfold.tables.large.opening import open_large
 
         shape = shape_of(schema, model.origin)
         large = open_large(file, place.client, shape.expected, **reading.given)

@@ -16,9 +16,9 @@ from logitfold.cli.options import (
 from logitfold.cli.outputs import check_output
 from logitfold.cli.study import load_study, with_copies_grouped
 from logitfold.cli.working import working
-from logitfold.present import terminal_results
 from logitfold.present.report import write_report
-from logitfold.present.terminal import facts, page
+from logitfold.present.terminal import results as terminal_results
+from logitfold.present.terminal.text import facts, page
 
 
 def report(

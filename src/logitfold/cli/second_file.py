@@ -12,11 +12,11 @@ from logitfold.errors import LogitfoldError
 from logitfold.model.origin import Origin
 from logitfold.notes import Note, counted
 from logitfold.tables.columns import Schema
-from logitfold.tables.examples import PREFIX
-from logitfold.tables.layout import Layout
-from logitfold.tables.libsvm import read_libsvm
-from logitfold.tables.matching import FileShape, read_matching
-from logitfold.tables.source import Source, load_source
+from logitfold.tables.files.examples import PREFIX
+from logitfold.tables.files.layout import Layout
+from logitfold.tables.files.libsvm import read_libsvm
+from logitfold.tables.files.matching import FileShape, read_matching
+from logitfold.tables.files.source import Source, load_source
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def stream_rows(
     path: str, schema: Schema, origin: Origin, reading: ReadingOptions, place: Workplace
 ) -> Rows:
     """Open a labelled file whose predictors stay on disk, or on the cluster."""
-    from logitfold.tables.large import open_large
+    from logitfold.tables.large.opening import open_large
 
     shape = shape_of(schema, origin)
     file = open_large(path, place.client, shape.expected, **reading.given)

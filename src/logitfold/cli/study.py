@@ -25,13 +25,13 @@ from logitfold.limits import MAX_FILE_COLUMNS
 from logitfold.model.dataset import Dataset, as_dataset, as_test_dataset
 from logitfold.model.origin import Origin
 from logitfold.notes import Note, counted, listed
-from logitfold.present import terminal_data
-from logitfold.present.terminal import Fact
+from logitfold.present.terminal import data as terminal_data
+from logitfold.present.terminal.text import Fact
 from logitfold.tables.columns import Columns
-from logitfold.tables.inspection import Inspection
+from logitfold.tables.files.libsvm import SparseTable
+from logitfold.tables.files.selection import select_columns
 from logitfold.tables.labels import renumbered
-from logitfold.tables.libsvm import SparseTable
-from logitfold.tables.selection import select_columns
+from logitfold.tables.survey.inspection import Inspection
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from logitfold.cli.second_file import is_libsvm, load
 from logitfold.cli.working import Workplace
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note
-from logitfold.tables.inspection import Inspection, inspect_table
-from logitfold.tables.libsvm import SparseTable, read_libsvm
-from logitfold.tables.source import Source
+from logitfold.tables.files.libsvm import SparseTable, read_libsvm
+from logitfold.tables.files.source import Source
+from logitfold.tables.survey.inspection import Inspection, inspect_table
 
 if TYPE_CHECKING:
-    from logitfold.tables.large import LargeFile
+    from logitfold.tables.large.opening import LargeFile
 
 _COLUMN_OPTIONS = ("drop", "keep", "categorical", "group", "weights")
 
@@ -31,7 +31,7 @@ def survey(data: DataOptions, reading: ReadingOptions, place: Workplace) -> Surv
     choices: dict[str, Any] = {name: getattr(data, name) for name in names}
     notes = tuple(_list_note(marker) for marker in reading.na or () if "," in marker)
     if place.streams(data.file):
-        from logitfold.tables.large import open_large
+        from logitfold.tables.large.opening import open_large
 
         large = open_large(data.file, place.client, **reading.given)
         inspection = large.inspect(**choices)

@@ -16,7 +16,7 @@ from logitfold.notes import Note, counted, listed
 from logitfold.tables.frames import as_columns
 from logitfold.tables.labels import find_class
 from logitfold.tables.levels import level_text, match_levels
-from logitfold.tables.roles import is_whole
+from logitfold.tables.survey.roles import is_whole
 
 _MANY_CLASSES = 20
 _FEWEST_ROWS_PER_CLASS = 4

@@ -10,7 +10,7 @@ from logitfold.cli import console
 from logitfold.cli.options import RunningOptions
 from logitfold.errors import LogitfoldError, LogitfoldWarning
 from logitfold.notes import Note
-from logitfold.tables.large_files import is_large
+from logitfold.tables.large.paths import is_large
 from logitfold.threads import using_threads
 
 
@@ -38,7 +38,7 @@ def working(running: RunningOptions) -> Iterator[Workplace]:
     with ExitStack() as stack:
         client = None
         if running.scheduler is not None:
-            from logitfold.tables.cluster import connected
+            from logitfold.tables.large.cluster import connected
 
             client = stack.enter_context(connected(running.scheduler))
         stack.enter_context(using_threads(jobs))

@@ -8,7 +8,7 @@ import polars as pl
 
 from logitfold.errors import LogitfoldError
 from logitfold.files import replacing
-from logitfold.present.terminal import printable
+from logitfold.present.terminal.text import printable
 
 _UNWRITABLE = (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip", ".arff", ".feather", ".html")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"

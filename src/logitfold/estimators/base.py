@@ -14,9 +14,9 @@ from sklearn.utils import Tags, check_random_state
 from logitfold.arrays import Floats
 from logitfold.errors import LogitfoldError
 from logitfold.model.dataset import as_dataset
-from logitfold.model.file import save_model
 from logitfold.model.fitted import SMALL_TABLE, FittedModel, to_probabilities
 from logitfold.model.settings import Missing, Settings
+from logitfold.model.storage.file import save_model
 from logitfold.model.train import fit_model
 from logitfold.notes import Note, counted, warn
 from logitfold.solve.loss import log_softmax

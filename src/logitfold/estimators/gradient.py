@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from logitfold.estimators.base import Classifier
 from logitfold.model.fitted import FittedModel
-from logitfold.model.history import History
-from logitfold.model.online import OnlineTrainer
-from logitfold.model.recipes import arguments_of, check_names, recipe
+from logitfold.model.gradient.history import History
+from logitfold.model.gradient.online import OnlineTrainer
+from logitfold.model.gradient.recipes import arguments_of, check_names, recipe
 from logitfold.model.settings import Missing, Order, Schedule, Settings, Start, Steps
 from logitfold.model.train import REWEIGHTED
 from logitfold.notes import warn

@@ -5,8 +5,8 @@ import os
 from logitfold.estimators.base import Classifier
 from logitfold.estimators.gradient import GradientClassifier
 from logitfold.estimators.logit import LogitClassifier
-from logitfold.model.file import load_model
-from logitfold.model.recipes import arguments_of
+from logitfold.model.gradient.recipes import arguments_of
+from logitfold.model.storage.file import load_model
 
 
 def load(path: str | os.PathLike[str]) -> Classifier:

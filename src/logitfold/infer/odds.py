@@ -19,11 +19,11 @@ from logitfold.model.dataset import Dataset, as_dataset
 from logitfold.model.posing import pose
 from logitfold.model.settings import Missing, Settings
 from logitfold.notes import counted, listed
-from logitfold.solve.firth import FirthLikelihood, firth_peaks
-from logitfold.solve.likelihood import Likelihood
 from logitfold.solve.problem import Problem
-from logitfold.solve.redundancy import held_at_zero
-from logitfold.solve.separation import Separation, maximise
+from logitfold.solve.unpenalised.firth import FirthLikelihood, firth_peaks
+from logitfold.solve.unpenalised.likelihood import Likelihood
+from logitfold.solve.unpenalised.redundancy import held_at_zero
+from logitfold.solve.unpenalised.separation import Separation, maximise
 from logitfold.tables.labels import find_class
 from logitfold.tables.lazy import is_lazy
 from logitfold.threads import using_threads

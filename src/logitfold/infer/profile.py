@@ -13,8 +13,8 @@ import numpy as np
 
 from logitfold.arrays import Floats
 from logitfold.solve.cholesky import factorise
-from logitfold.solve.likelihood import Likelihood, Point
-from logitfold.solve.quasi_newton import Search
+from logitfold.solve.unpenalised.likelihood import Likelihood, Point
+from logitfold.solve.unpenalised.quasi_newton import Search
 
 _MOST_STEPS = 400
 _SETTLED = 1e-10  # of log-likelihood

@@ -12,7 +12,7 @@ from logitfold.infer.inference import Limits
 from logitfold.infer.terms import Terms
 from logitfold.model.dataset import Dataset
 from logitfold.notes import Note, counted, listed
-from logitfold.solve.separation import Separation
+from logitfold.solve.unpenalised.separation import Separation
 
 _ENOUGH_GROUPS = 30
 

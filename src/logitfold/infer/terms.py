@@ -12,7 +12,7 @@ from logitfold.errors import LogitfoldError
 from logitfold.infer.result import INTERCEPT
 from logitfold.notes import listed
 from logitfold.solve.problem import Problem
-from logitfold.solve.redundancy import free_terms, unseen_directions
+from logitfold.solve.unpenalised.redundancy import free_terms, unseen_directions
 from logitfold.tables.columns import Schema
 from logitfold.tables.levels import level_text, match_levels
 

@@ -10,8 +10,8 @@ import numpy as np
 from logitfold.arrays import Bools, Floats, Ints, frozen
 from logitfold.design.encoding import Encoding
 from logitfold.design.matrix import Design
-from logitfold.model.checkpoint import Checkpoint
-from logitfold.model.history import History
+from logitfold.model.gradient.checkpoint import Checkpoint
+from logitfold.model.gradient.history import History
 from logitfold.model.origin import Origin
 from logitfold.model.plain_scores import score_plainly
 from logitfold.model.settings import Settings

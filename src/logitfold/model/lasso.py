@@ -14,7 +14,7 @@ from logitfold.model.inner_folds import LEAST_GAIN, inner_folds
 from logitfold.model.posing import pose
 from logitfold.model.ridge import not_converged
 from logitfold.model.settings import Settings
-from logitfold.solve.lasso import Lasso
+from logitfold.solve.lasso.proximal import Lasso
 from logitfold.solve.loss import log_softmax
 from logitfold.solve.problem import Problem
 from logitfold.tables.columns import Columns

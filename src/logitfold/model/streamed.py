@@ -13,9 +13,9 @@ from logitfold.model.fitted import FittedModel
 from logitfold.model.surprises import Expectations, expectations_of
 from logitfold.notes import Note, listed, warn
 from logitfold.tables.frames import conform_in_memory
+from logitfold.tables.large.pieces import Piece, as_pieces
 from logitfold.tables.lazy import is_lazy
 from logitfold.tables.levels import level_text
-from logitfold.tables.pieces import Piece, as_pieces
 
 
 class _Scored(NamedTuple):

@@ -7,11 +7,11 @@ import numpy as np
 
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel, model_on_design
+from logitfold.model.gradient.fitting import train_by_steps
 from logitfold.model.lasso import train_lasso
 from logitfold.model.posing import pose
 from logitfold.model.ridge import train_ridge
 from logitfold.model.settings import Settings
-from logitfold.model.stepped import train_by_steps
 from logitfold.model.unpenalised import train_unpenalised
 from logitfold.model.wide import is_wide, train_wide
 from logitfold.notes import Note

@@ -10,10 +10,15 @@ from logitfold.model.fitted import FittedModel, model_on_design, symmetric
 from logitfold.model.settings import Settings
 from logitfold.notes import Note, counted, listed
 from logitfold.solve.cholesky import factorise
-from logitfold.solve.firth import FirthLikelihood, firth_peaks
 from logitfold.solve.problem import Problem
-from logitfold.solve.redundancy import free_terms, least_penalised, pinned, unseen_directions
-from logitfold.solve.separation import Separation, maximise
+from logitfold.solve.unpenalised.firth import FirthLikelihood, firth_peaks
+from logitfold.solve.unpenalised.redundancy import (
+    free_terms,
+    least_penalised,
+    pinned,
+    unseen_directions,
+)
+from logitfold.solve.unpenalised.separation import Separation, maximise
 
 _USE_A_PENALTY = "Give C a finite value, or use odds_ratios, which turns to Firth's method."
 _ON_DISK = "Give C a finite value: Firth's method needs the table in memory."

@@ -16,9 +16,9 @@ from logitfold.model.inner_folds import choose_by_folds
 from logitfold.model.posing import pose
 from logitfold.model.ridge import not_converged, solve, train_ridge
 from logitfold.model.settings import Settings
-from logitfold.solve.conjugate import minimise_freely
 from logitfold.solve.problem import Problem
-from logitfold.solve.row_space import RowSpace, row_space
+from logitfold.solve.wide.conjugate import minimise_freely
+from logitfold.solve.wide.row_space import RowSpace, row_space
 from logitfold.tables.columns import Columns, Schema
 
 LARGEST_HESSIAN = 2000  # coefficients, or rows times contrasts in the row space

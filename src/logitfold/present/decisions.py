@@ -9,8 +9,8 @@ from logitfold.assess.evaluation import Evaluation
 from logitfold.assess.losses import Rule
 from logitfold.present import curves
 from logitfold.present.curves import amount
+from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
-from logitfold.tables.records import shortened
 
 _MOST_CLASSES = 12
 _RARE = 0.05  # an event this rare needs thresholds finer than hundredths

@@ -9,7 +9,7 @@ from logitfold.assess.losses import weighted_mean
 from logitfold.errors import ConvergenceError
 from logitfold.model.dataset import Dataset
 from logitfold.model.inner_folds import inner_folds
-from logitfold.model.resample import hold_out_folds
+from logitfold.model.resampling.held_out import hold_out_folds
 from logitfold.model.settings import Settings
 from logitfold.progress import listening, tracked
 from logitfold.tables.lazy import is_lazy

@@ -19,7 +19,7 @@ from logitfold.present import decisions, figures, opening, rows
 from logitfold.present.subjects import first_evaluation, method_title
 
 if TYPE_CHECKING:
-    from logitfold.tables.inspection import Inspection
+    from logitfold.tables.survey.inspection import Inspection
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "matplotlib")
 # Notes that could undo the verdict, and so are repeated beside it.

@@ -12,12 +12,12 @@ from logitfold.model.dataset import Dataset
 from logitfold.notes import counted
 from logitfold.present.curves import amount, commonest, held_out
 from logitfold.tables.columns import Columns
+from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
-from logitfold.tables.records import shortened
-from logitfold.tables.roles import ColumnRole, summarise
+from logitfold.tables.survey.roles import ColumnRole, summarise
 
 if TYPE_CHECKING:
-    from logitfold.tables.inspection import Inspection
+    from logitfold.tables.survey.inspection import Inspection
 
 _MOST_CLASSES = 12
 _MOST_COLUMNS = 40

@@ -134,7 +134,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 def as_columns(X: Any, categorical: Iterable[str | int] | None = None) -> Source:
     """Read a training table. `categorical` holds names, or positions from 0."""
     if is_lazy(X):
-        from logitfold.tables.stored import store_training
+        from logitfold.tables.large.stored import store_training
 
         return store_training(X, categorical)
     table = _Table(X)
@@ -207,7 +207,7 @@ def stray_word(levels: tuple[str, ...]) -> int | None:
 def conform(X: Any, schema: Schema, model: str = "the model") -> tuple[Source, list[Note]]:
     """Read a new table with the columns, types and levels of a training table."""
     if is_lazy(X):
-        from logitfold.tables.stored import store_matching
+        from logitfold.tables.large.stored import store_matching
 
         return store_matching(X, schema, model)
     return conform_in_memory(X, schema, model)

@@ -12,8 +12,8 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from logitfold.present.plots.fonts import fallback_families
+from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
-from logitfold.tables.records import shortened
 
 # Okabe and Ito's colours, less the yellow that is lost on white. Markers and dashes repeat what
 # colour says, and their cycles have other lengths, so that the pairs stay distinct for longer.

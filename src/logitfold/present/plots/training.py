@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from logitfold.errors import LogitfoldError
 from logitfold.model.fitted import FittedModel
-from logitfold.model.history import History
+from logitfold.model.gradient.history import History
 from logitfold.model.settings import require
 from logitfold.notes import listed
 from logitfold.present.curves import commonest

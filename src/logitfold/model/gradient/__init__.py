@@ -1,0 +1,1 @@
+"""Training by gradient steps, on a table or on rows as they come."""

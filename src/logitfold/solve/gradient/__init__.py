@@ -1,0 +1,1 @@
+"""Gradient steps, a row or a batch at a time."""

@@ -1,0 +1,1 @@
+"""Exact leave-one-out from one full fit."""

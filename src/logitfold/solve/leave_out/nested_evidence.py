@@ -1,0 +1,163 @@
+"""The C that each leave-one-out training set would choose, without fitting each one.
+
+The step of `influence` gives the change in the evidence's tilt to first order, and the terms it
+drops give a margin. That margin is generous and tested, not proved. A row whose tilt lies within it
+is settled by an exact fit.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from logitfold.arrays import Bools, Floats, Ints
+from logitfold.design.block import Block
+from logitfold.design.penalty import mix_classes
+from logitfold.progress import tracked
+from logitfold.solve.evidence import (
+    FLOOR,
+    certain,
+    effective_share,
+    grid_C,
+    settle_tilt,
+    tilt,
+    walk,
+)
+from logitfold.solve.leave_out.influence import FullFit, Removal, each_removal, fit_in_full
+from logitfold.solve.leave_out.refine import row_mask, without_each
+from logitfold.solve.problem import Problem
+
+_SAFETY = 2.0
+_BATCH = 64
+
+
+class _Shrinkage(NamedTuple):
+    """With Q the penalty's Hessian: tr(H^-1 Q) parameters are lost to it."""
+
+    penalty: Floats
+    total: float
+    by_penalty: Floats
+    """The slope of `total` with respect to the terms-by-terms penalty."""
+    by_coefs: Floats
+    """Its slope with respect to the coefficients, through the rows' curvature."""
+    pull: float
+    """The length of the penalty's gradient."""
+    sums: tuple[float, float]
+    """The training rows' class weights, and their squares, added up."""
+
+
+class NestedSearch:
+    """Walks the grid for many rows at once, and keeps the full fit at each point that it visits."""
+
+    def __init__(
+        self, problem: Problem, standardize: bool, rows: Ints, shared: bool, start: Floats
+    ) -> None:
+        """`shared`: the problem's class totals are already those without any one of `rows`."""
+        self.problem, self.standardize, self.rows, self.shared = problem, standardize, rows, shared
+        self.unsettled: Bools = np.zeros(len(rows), bool)
+        """The rows that need the search that a fit of their own would make."""
+        self._start = start
+        self._fits: dict[int, FullFit | None] = {}
+
+    def choose(self) -> Ints:
+        return walk(len(self.rows), self._tilts)
+
+    def full_fit(self, point: int) -> FullFit | None:
+        if point not in self._fits:
+            near = self._fits[min(self._fits, key=lambda k: abs(k - point))] if self._fits else None
+            problem = self.problem.at(grid_C(point))
+            self._fits[point] = fit_in_full(
+                problem, self.standardize, near.coefs if near else self._start
+            )
+        return self._fits[point]
+
+    def _tilts(self, point: int, fits: Ints) -> Floats:
+        problem, rows = self.problem.at(grid_C(point)), self.rows[fits]
+        # A row that has been given up gets the sign that ends its walk.
+        ending = 1.0 if point > 0 else -1.0
+        if (full := self.full_fit(point)) is None:
+            self.unsettled[fits] = True
+            return np.full(len(fits), ending)
+        work = partial(
+            each_removal, partial(_estimate, _shrinkage(problem, full), self.shared), full
+        )
+        vectors = (*problem.row_vectors[:2], row_mask(problem, rows))
+        known, shares, awkward = problem.design.blocks.stack(work, *vectors)
+        self.unsettled[fits] |= awkward
+        known[self.unsettled[fits]] = ending
+        doubtful = np.flatnonzero(known == 0)
+        firsts = range(0, len(doubtful), _BATCH)
+        for first in tracked("Choosing C", firsts, len(firsts)):
+            batch = doubtful[first : first + _BATCH]
+            removal, problems = without_each(problem, full, rows[batch])
+            starts = full.coefs + removal.steps.reshape(-1, *problem.shape)
+            for index, place in enumerate(batch):
+                start = starts[index] if removal.contractions[index] < 1 else full.coefs
+                known[place] = settle_tilt(problems.one(index), start, shares[place])[0]
+        return known
+
+
+def _shrinkage(problem: Problem, full: FullFit) -> _Shrinkage:
+    contrasts, width = problem.shape
+    penalty = problem.penalty.matrix(contrasts)
+    shrunk = full.inverse @ penalty
+    slope = (full.inverse - shrunk @ full.inverse).reshape(contrasts, width, contrasts, width)
+    by_penalty = np.einsum("ab,aibj->ij", mix_classes(np.eye(contrasts)), slope)
+    (by_coefs,) = problem.design.blocks.sum(
+        partial(_slope, full, penalty), *problem.row_vectors[:2]
+    )
+    gradient = penalty @ full.coefs.ravel()
+    pull = float(np.sqrt(abs(gradient @ full.inverse @ gradient)))
+    total = float(problem.totals[0])
+    sums = total, total / float(effective_share(problem)[0])
+    return _Shrinkage(penalty, float(shrunk.trace()), by_penalty, by_coefs.T.ravel(), pull, sums)
+
+
+def _slope(
+    full: FullFit, penalty: Floats, block: Block, labels: Ints, weights: Floats | None
+) -> tuple[Floats]:
+    (slopes,) = each_removal(
+        lambda rows: _row_slopes(penalty, rows)[1:], full, block, labels, weights, None
+    )
+    return (block.transposed_times(slopes),)
+
+
+def _row_slopes(penalty: Floats, removal: Removal) -> tuple[Floats, Floats]:
+    """Each row's x' H^-1 Q H^-1 x, and how the shrinkage responds to that row's scores."""
+    solved, chances = removal.solved, removal.probabilities
+    penalised = (solved.reshape(-1, len(penalty)) @ penalty).reshape(solved.shape)
+    exposures = np.vecdot(penalised[:, :, None], solved[:, None])
+    inner = exposures.diagonal(axis1=1, axis2=2) - 2 * np.vecdot(exposures, chances[:, None])
+    inner = np.vecdot(chances, inner)[:, None] - inner
+    return exposures, removal.loss_weights[:, None] * chances * inner
+
+
+def _estimate(base: _Shrinkage, shared: bool, removal: Removal) -> tuple[Floats, Floats, Bools]:
+    full, penalty = removal.full, removal.penalty
+    contrasts, width = full.coefs.shape
+    exposures, own_slopes = _row_slopes(base.penalty, removal)
+    by_row = (removal.gains * exposures).sum(axis=(1, 2))
+    by_coefs = removal.steps @ base.by_coefs - np.vecdot(removal.own_moves, own_slopes)
+    by_penalty = penalty.traces(base.by_penalty) - full.penalty.traces(base.by_penalty)
+    parameters = contrasts * (width - penalty.encoding.intercept) - base.total
+    parameters = parameters - by_row - by_coefs - by_penalty
+
+    removed = removal.loss_weights * (not shared)
+    squares = base.sums[1] - removed * full.class_weights[removal.labels]
+    shares = (base.sums[0] - removed) / np.maximum(squares, 1e-300)
+    moved = full.coefs + removal.steps.reshape(-1, contrasts, width)
+    quadratic = shares * np.vecdot(moved, penalty.apply(moved)).sum(axis=1)
+
+    change = np.minimum(removal.contractions, 1e3)
+    drift = penalty.distances(full.penalty) if full.moving_terms else 0.0
+    exposed = min(1.0, base.total)
+    parameters_error = (
+        exposed * change**2 + change * np.abs(by_row) + (change + drift) * np.abs(by_penalty)
+    )
+    error = change * removal.lengths
+    quadratic_error = shares * error * (base.pull + removal.lengths * exposed + error)
+    margins = parameters_error / np.maximum(parameters, 1e-6) + quadratic_error / (
+        quadratic + FLOOR
+    )
+    margins = np.where(margins < 0.4, _SAFETY * margins + 1e-5, np.inf)
+    return certain(tilt(parameters, np.abs(quadratic)), margins), shares, removal.awkward

@@ -1,0 +1,1 @@
+"""Maximum likelihood, separation and Firth's method."""

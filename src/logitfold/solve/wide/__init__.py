@@ -1,0 +1,1 @@
+"""Ridge with too many terms for a Hessian."""
