@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from harness import Row, median_seconds, workload
+from harness import Row, median_seconds, side_by_side, workload
 from samples import generated, public_path
 
 import logitfold as lf
@@ -84,7 +84,7 @@ def read(source):
     with TemporaryDirectory() as folder:
         table.write_csv(path := Path(folder, "table.csv"))
         assert lf.read_table(path).shape == table.shape
-        peer_seconds = median_seconds(lambda: pl.read_csv(path, schema=table.schema))
-        return Row(
-            median_seconds(lambda: lf.read_table(path)), "Polars, given the schema", peer_seconds
+        seconds, peer_seconds = side_by_side(
+            lambda: lf.read_table(path), lambda: pl.read_csv(path, schema=table.schema), budget=5
         )
+    return Row(seconds, "Polars, given the schema", peer_seconds)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import AbsentError, Row, check_agreement, median_seconds, workload
+from harness import AbsentError, Row, check_agreement, median_seconds, side_by_side, workload
 from peers import fastest_fitter, installed
 from samples import generated, generated_sparse, many_levels, public, rows_of
 from sklearn.linear_model import LogisticRegression
@@ -28,16 +28,16 @@ def fit(table, weighted=False, C=1.0):
     X, y = table()
     weights = np.random.default_rng(0).lognormal(size=len(y)) if weighted else None
     is_frame = isinstance(X, pd.DataFrame)
-    peer, _, peer_seconds, optimum = fastest_fitter(X, y, is_frame, weights, C=C)
+    peer, fitter, _, optimum = fastest_fitter(X, y, is_frame, weights, C=C)
     model = lf.LogitClassifier(C, standardize=is_frame)
-    seconds = median_seconds(lambda: model.fit(X, y, weights))
+    seconds, peer_seconds = side_by_side(*(partial(f, X, y, weights) for f in (model.fit, fitter)))
     check_agreement(model.predict_proba(rows_of(X, slice(len(optimum)))), optimum)
     return Row(seconds, peer, peer_seconds)
 
 
 def tuned_fit(table):
     X, y = table()
-    fixed, tuned = (median_seconds(partial(lf.LogitClassifier(C).fit, X, y)) for C in (1.0, "auto"))
+    fixed, tuned = side_by_side(*(partial(lf.LogitClassifier(C).fit, X, y) for C in (1.0, "auto")))
     return Row(tuned, "logitfold at C = 1", fixed)
 
 
@@ -55,7 +55,7 @@ def predict(rows):
     peer = make_pipeline(StandardScaler(), solver).fit(X[:5_000], y[:5_000])
     ours, X = lf.LogitClassifier(1.0).fit(X[:5_000], y[:5_000]), X[:rows]
     check_agreement(ours.predict_proba(X), peer.predict_proba(X))
-    seconds, peer_seconds = (median_seconds(partial(m.predict_proba, X)) for m in (ours, peer))
+    seconds, peer_seconds = side_by_side(*(partial(m.predict_proba, X) for m in (ours, peer)))
     return Row(seconds, "scikit-learn pipeline", peer_seconds)
 
 

@@ -55,6 +55,14 @@ def median_seconds(call, budget=1.0, warm=True):
     return statistics.median(times)
 
 
+def side_by_side(*calls, budget=1.0):
+    """Each call's median. Quick calls take turns, so that a slow spell of the machine hits all."""
+    rounds = [[median_seconds(call, budget / 5) for call in calls]]
+    while len(rounds) < 5 and max(rounds[0]) < budget / 5:
+        rounds.append([median_seconds(call, budget / 5, warm=False) for call in calls])
+    return np.median(rounds, axis=0).tolist()
+
+
 def check_agreement(ours, theirs, tolerance=AGREEMENT):
     if not (gap := np.abs(np.asarray(ours) - theirs).max()) <= tolerance:
         raise AssertionError(f"the answers differ by {gap:.2g}")

@@ -5,7 +5,7 @@ import subprocess
 from functools import partial
 
 import numpy as np
-from harness import AbsentError, Row, check_agreement, median_seconds, once, workload
+from harness import AbsentError, Row, check_agreement, median_seconds, once, side_by_side, workload
 from peers import fastest_fitter, preprocessing
 from samples import generated, many_levels, public, public_path, rows_of
 from sklearn.linear_model import LogisticRegressionCV
@@ -132,7 +132,7 @@ def tuned_leave_one_out():
 def cost_of_tuning():
     X, y = public("spambase")
     runs = (partial(evaluated, lf.LogitClassifier(C), X, y, cv="loo") for C in (1.0, "auto"))
-    fixed, tuned = map(median_seconds, runs)
+    fixed, tuned = side_by_side(*runs)
     return Row(tuned, "logitfold at C = 1", fixed)
 
 

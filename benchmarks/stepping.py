@@ -1,7 +1,7 @@
 """The gradient trainers."""
 
 import numpy as np
-from harness import Row, check_agreement, median_seconds, once, workload
+from harness import AbsentError, Row, check_agreement, median_seconds, once, side_by_side, workload
 from peers import installed
 from samples import generated, public, public_path
 from sklearn.datasets import load_wine
@@ -16,7 +16,7 @@ def epochs():
     X, y = generated(200_000, 20)
     ours = lf.GradientClassifier(epochs=5)
     peer = SGDClassifier("log_loss", alpha=1 / len(y), max_iter=5, tol=None, random_state=0)
-    seconds, peer_seconds = (median_seconds(lambda m=m: m.fit(X, y)) for m in (ours, peer))
+    seconds, peer_seconds = side_by_side(lambda: ours.fit(X, y), lambda: peer.fit(X, y), budget=2)
     losses = [log_loss(y, model.predict_proba(X)) for model in (ours, peer)]
     assert losses[0] <= losses[1] * 1.001
     return Row(
@@ -31,19 +31,18 @@ def one_row(peer):
     rows = [(X[[row]], y[[row]]) for row in range(len(y))]
 
     def each_row(learn, rows):
-        return median_seconds(lambda: [learn(*row) for row in rows]) / len(rows)
+        return lambda: [learn(*row) for row in rows]
 
-    seconds = each_row(lf.GradientClassifier().partial_fit(X, y).partial_fit, rows)
-    if peer == "River" and (river := installed("river.linear_model")):
-        records = [
-            (dict(enumerate(row)), bool(label)) for row, label in zip(X.tolist(), y, strict=True)
-        ]
-        return Row(seconds, peer, each_row(river.LogisticRegression().learn_one, records))
-    return Row(
-        seconds,
-        "SGDClassifier",
-        each_row(SGDClassifier("log_loss").partial_fit(X, y).partial_fit, rows),
-    )
+    if peer == "SGDClassifier":
+        theirs = each_row(SGDClassifier("log_loss").partial_fit(X, y, [0, 1]).partial_fit, rows)
+    elif river := installed("river.linear_model"):
+        records = [(dict(enumerate(row[0].tolist())), bool(label[0])) for row, label in rows]
+        theirs = each_row(river.LogisticRegression().learn_one, records)
+    else:
+        raise AbsentError("River is not installed")
+    ours = each_row(lf.GradientClassifier().partial_fit(X, y).partial_fit, rows)
+    seconds, peer_seconds = side_by_side(ours, theirs)
+    return Row(seconds / len(rows), peer, peer_seconds / len(rows))
 
 
 def plain_loop(X, y, weights, orders, step):

@@ -13,7 +13,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 def frozen(values: Any, dtype: Any = np.float64) -> NDArray[Any]:
     """A contiguous read-only view, so that a compiled loop needs one version for all input."""
     view = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -21,6 +21,7 @@ def spread(count: int, most: int) -> Ints:
     """At most `most` of `count` rows, one from each of equal stretches. Always the same ones."""
     if count <= most:
         return np.arange(count)
-    edges = np.arange(most + 1) * count // most
+    places = np.arange(most + 1)
+    edges, offsets = places * count // most, places[:-1] * 0.6180339887 % 1
     # Irregular offsets avoid falling into step with a table whose rows follow a cycle.
-    return edges[:-1] + (np.arange(most) * 0.6180339887 % 1 * np.diff(edges)).astype(np.intp)
+    return edges[:-1] + (offsets * (edges[1:] - edges[:-1])).astype(np.intp)

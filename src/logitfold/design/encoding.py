@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Encoding:
         """The first term of each category, and then the end of the last."""
         pairs = zip(self.schema.levels.values(), self.gap_levels, strict=True)
         sizes = [len(levels) + gap for levels, gap in pairs]
-        return frozen(np.cumsum([self.numbers + len(self.gapped), *sizes]), np.intp)
+        return frozen([*accumulate(sizes, initial=self.numbers + len(self.gapped))], np.intp)
 
     @cached_property
     def width(self) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -82,8 +83,8 @@ class Design:
 
 def by_category(source: Source, figures: Floats) -> list[Floats]:
     """Split a summary's figures for levels by category. Each part starts with the gaps."""
-    ends = np.cumsum([len(levels) + 1 for levels in source.schema.levels.values()], dtype=int)
-    return np.split(figures, ends)[:-1] if len(ends) else []
+    edges = accumulate((len(levels) + 1 for levels in source.schema.levels.values()), initial=0)
+    return [figures[start:end] for start, end in pairwise(edges)]
 
 
 def build_design(source: Source, weights: Floats | None, missing: str, intercept: bool) -> Design:

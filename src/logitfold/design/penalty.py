@@ -8,7 +8,7 @@ Coefficients are `(fits, classes - 1, terms)`: each class against the first. The
 would centre them over all K classes, which `mix_classes` does for the penalty.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,7 +36,8 @@ class Penalty:
         return Penalty(self.encoding, *parts, self.pin)
 
     def at(self, C: float | Floats) -> "Penalty":
-        return replace(self, strengths=np.ones(len(self.diagonals)) / C)
+        strengths = np.ones(len(self.diagonals)) / C
+        return Penalty(self.encoding, strengths, self.diagonals, self.gap_means, self.pin)
 
     def apply(self, coefs: Floats) -> Floats:
         """The penalty's gradient."""

@@ -53,7 +53,7 @@ class LassoFit:
         columns = in_memory(dataset)
         self.scaling = scaling_of(problem.design, settings.standardize)
         terms = self.scaling.terms(columns)
-        weights = problem.weigher()(*problem.row_vectors)
+        weights = problem.weigher(*problem.row_vectors)
         self.solver = Lasso(
             terms, dataset.labels, weights, settings.fit_intercept, settings.l1_ratio
         )

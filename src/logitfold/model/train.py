@@ -29,7 +29,7 @@ def fit_model(settings: Settings, dataset: Dataset) -> FittedModel:
     """The model that a user asked for: it knows only the levels and classes that it saw."""
     model = train(settings, dataset.compacted())
     notes = (*dataset.notes, *model.notes, *[REWEIGHTED] * (settings.class_weight is not None))
-    return replace(model, notes=notes)
+    return replace(model, notes=notes) if notes else model
 
 
 def train(settings: Settings, dataset: Dataset, firth_if_separated: bool = False) -> FittedModel:

@@ -144,6 +144,23 @@ def loss_terms(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, Fl
     return loss, residuals, probabilities
 
 
+@compiled
+def loss_and_gradient(
+    block: Block, labels: Ints, weights: Floats, coefs: Floats
+) -> tuple[float, Floats, Floats]:
+    """One fit's loss, gradient and probabilities. `coefs` is terms by contrasts."""
+    rows, contrasts = len(labels), coefs.shape[1]
+    products, scores = np.empty((rows, contrasts)), np.zeros((contrasts + 1, rows))
+    multiply(block, 0, rows, coefs, products)
+    for contrast in range(contrasts):
+        for row in range(rows):
+            scores[contrast + 1, row] = products[row, contrast]
+    loss, residuals, probabilities = loss_terms(scores, labels, weights)
+    gradient = np.zeros(coefs.shape)
+    accumulate(block, 0, rows, residuals, gradient)
+    return loss, gradient, probabilities
+
+
 def curvature(block: Block, probabilities: Floats, weights: Floats) -> Floats:
     """The Hessian of the weighted loss, for coefficients flattened class by class.
 

@@ -1,7 +1,7 @@
 """A batch of fits to one design: each has its own weighting of the rows and its own penalty."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from logitfold.design.block import Block
 from logitfold.design.matrix import Design
 from logitfold.design.penalty import Penalty
 from logitfold.design.weightings import Weightings
-from logitfold.solve.loss import batch_gradients, curvature, loss_terms, scores_of
+from logitfold.solve.loss import batch_gradients, curvature, loss_and_gradient
 
 _NO_WEIGHTS, _NO_PARTS = frozen([]), frozen([], np.int32)
 
@@ -93,13 +93,14 @@ class Problem:
     def reach(self, steps: Floats) -> Floats:
         """About how far each fit's step could move any row's log-odds. It has no units."""
         moves = (steps * self.design.ranges).reshape(len(steps), -1)
-        return np.sqrt(np.einsum("ij,ij->i", moves, moves))
+        return np.sqrt(np.vecdot(moves, moves))
 
     @property
     def row_vectors(self) -> tuple[Ints, Floats | None, Ints | None]:
         """What a function sent to the blocks needs to know about each row."""
         return self.labels, self.weightings.weights, self.weightings.parts
 
+    @cached_property
     def weigher(self) -> "Weigher":
         """How the first fit weighs rows."""
         return Weigher(self.weightings.counts[:, 0], self.class_weights[:, 0])
@@ -112,11 +113,11 @@ class Problem:
 
     def gram(self) -> Floats:
         """X' W X, with the first fit's weights."""
-        return self.design.blocks.sum(partial(_gram, self.weigher()), *self.row_vectors)[0]
+        return self.design.blocks.sum(partial(_gram, self.weigher), *self.row_vectors)[0]
 
     def expand(self, coefs: Floats) -> Expansion:
         """Expand the first fit about its coefficients."""
-        work = partial(_expand, self.weigher(), coefs)
+        work = partial(_expand, self.weigher, frozen(coefs.T))
         loss, gradient, hessian = self.design.blocks.sum(work, *self.row_vectors)
         pull = self.penalty.apply(coefs[None])[0]
         return Expansion(loss + np.vdot(pull, coefs) / 2, gradient.T + pull, hessian)
@@ -164,6 +165,7 @@ def _expand(
     parts: Ints | None,
 ) -> tuple[float, Floats, Floats]:
     weights = weigher(labels, weights, parts)
-    scores = scores_of(block, coefs)
-    loss, residuals, probabilities = loss_terms(scores, frozen(labels, np.int32), weights)
-    return loss, block.transposed_times(residuals), curvature(block, probabilities, weights)
+    loss, gradient, probabilities = loss_and_gradient(
+        block, frozen(labels, np.int32), weights, coefs
+    )
+    return loss, gradient, curvature(block, probabilities, weights)

@@ -78,6 +78,8 @@ class MemoryRows(Rows[T]):
         def run(index: int) -> R:
             return work(self.block(index), *sliced(vectors, self.spans[index]))
 
+        if len(self.spans) == 1:  # a small table notices the cost of slicing and handing over
+            return iter([work(self.block(0), *vectors)])
         return in_parallel(run, range(len(self.spans)))
 
     def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":

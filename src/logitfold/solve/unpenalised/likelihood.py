@@ -64,7 +64,7 @@ class Likelihood:
     def sum(self, work: Work, coefs: Floats, *shared: object) -> tuple[Any, ...]:
         """Add up `work(*shared, block, scores, labels, weights)` over the blocks."""
         problem = self.problem
-        work = partial(_on_block, partial(work, *shared), problem.weigher())
+        work = partial(_on_block, partial(work, *shared), problem.weigher)
         work = partial(work, coefs.reshape(problem.shape))
         return problem.design.blocks.sum(work, *problem.row_vectors)
 

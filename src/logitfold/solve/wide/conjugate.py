@@ -132,7 +132,7 @@ def _hessian_product(
 
 
 def _row_weights(problem: Problem) -> Floats:
-    each = [problem.one(fit).weigher()(*problem.row_vectors) for fit in range(len(problem))]
+    each = [problem.one(fit).weigher(*problem.row_vectors) for fit in range(len(problem))]
     return np.stack(each, axis=1)[..., None]
 
 

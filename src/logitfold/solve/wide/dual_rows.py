@@ -98,7 +98,7 @@ class _Whole:
     def __init__(self, reduced: Problem, kernel: Floats, C: float, scores: Floats) -> None:
         self.kernel, self.C, self.signs = kernel, C, 2.0 * reduced.labels - 1
         self.intercept = reduced.design.encoding.intercept
-        weights = reduced.weigher()(*reduced.row_vectors)
+        weights = reduced.weigher(*reduced.row_vectors)
         self.roots = roots = np.sqrt(weights * expit(scores) * expit(-scores) + 1e-100)
         self.duals = weights * self.signs * expit(-self.signs * scores)
         self.inverse = factorise(np.eye(len(roots)) + roots[:, None] * kernel * roots).inverse()
