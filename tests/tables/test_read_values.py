@@ -168,6 +168,15 @@ def test_any_bytes_are_read_or_refused(tmp_path, start, rest):
     assert table.frame.height == len(table.lines) > 0
 
 
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [('7, "b"', (7, "b")), ("007,b", ("007", "b")), ("7,b\xa0", (7, "b")), ("7,?", (7, None))],
+)
+def test_an_oddity_far_below_the_sample_is_still_seen(last, expected):
+    content = "code,word\n" + "12,apple\n13,pear\n" * 20_000 + last + "\n"
+    assert read_table(text(content)).row(-1) == expected
+
+
 def test_a_row_of_gap_markers_is_a_row():
     assert read_table(text("a,b\n1,2\n?,?\n3,4\n")).rows() == [(1, 2), (None, None), (3, 4)]
 
@@ -177,6 +186,6 @@ def test_counting_outside_quotes(content):
     expected = sum(part.count(",") for part in content.split('"')[::2])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tally, "_BLOCK", 128)
-        assert tally.count_unquoted(content.encode() * 4, ",", 3 * len(content)) == expected
+        assert tally.tally(content.encode() * 4, ",", 3 * len(content)).separators == expected
         repeated = sum(part.count(",") for part in (content * 40).split('"')[::2])
-        assert tally.count_unquoted(content.encode() * 40, ",", 0) == repeated
+        assert tally.tally(content.encode() * 40, ",", 0).separators == repeated

@@ -9,14 +9,13 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from logitfold.errors import LogitfoldError
-from logitfold.tables.files.cells import GAP_WORDS, GAPS, is_value, is_word
+from logitfold.tables.files.cells import BLANK_BYTES, GAP_WORDS, GAPS, is_value, is_word
 from logitfold.tables.files.dates import look_like_dates, need_order, parse_dates
 from logitfold.tables.files.layout import BLANKS, Kinds, Table
 from logitfold.tables.files.numerals import are_codes, parse_numbers
 from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
 
-_BLANK_BYTES = (b" ", b"\t", b"\xc2", b"\xe2", b"\xe3")  # how each blank starts in UTF-8
 _PROBE = 300
 _FEW_VALUES = 10
 
@@ -32,7 +31,6 @@ class Typing:
     levels: Mapping[str, Collection[str]] = field(default_factory=dict)  # of a fitted model
     decimal: str | None = None  # the user's word, which no column may overrule
     dates: str | None = None
-    data: bytes | None = field(default=None, repr=False)  # the file, to skip needless searches
     usual_dates: str | None = None  # the order to assume where the file does not show one
 
 
@@ -60,7 +58,7 @@ class _Caster:
         self.table, self.typing = table, typing
         self.dates, self.decimal = typing.dates, table.layout.decimal
         self.typed = table.layout.format == "Parquet"
-        self.gaps = [gap for gap in GAPS if self._occurs(gap[:1].encode())]
+        self.gaps = [gap for gap in GAPS if gap[:1].encode() not in table.absent]
         self.gaps += ["NA"] * table.layout.bare_na + ["NaN"] * (table.layout.separator == BLANKS)
 
     def trimmed(self) -> pl.DataFrame:
@@ -71,7 +69,7 @@ class _Caster:
             for place, (name, dtype) in enumerate(frame.schema.items())
             if dtype == pl.String and self.typing.kinds.get(name) != "text"
         ]
-        if places and any(map(self._occurs, _BLANK_BYTES)):
+        if places and not self.table.absent.issuperset(BLANK_BYTES):
             return frame.with_columns(pl.nth(places).str.strip_chars())
         return frame
 
@@ -97,9 +95,6 @@ class _Caster:
 
     def _markers(self, name: str) -> tuple[str, ...]:
         return () if name in self.typing.exempt else self.typing.na
-
-    def _occurs(self, byte: bytes) -> bool:
-        return self.typing.data is None or byte in self.typing.data
 
     def _with_gaps(self, text: pl.Series) -> pl.Series:
         return _blanked(text, [*self.gaps, *self._markers(text.name)])
@@ -246,11 +241,12 @@ def _without_gap_words(text: pl.Series) -> pl.Series:
 
 
 def _probe(text: pl.Series) -> pl.Series:
-    present = text.drop_nulls()
+    is_long_and_full = len(text) > 100 * _PROBE and 2 * text.null_count() < len(text)
+    present = text if is_long_and_full else text.drop_nulls()  # which copies a whole column
     if len(present) <= _PROBE:
         return present
     starts = range(0, len(present), len(present) // 10)
-    return pl.concat([present.slice(start, _PROBE // 10) for start in starts])
+    return pl.concat([present.slice(start, _PROBE // 10) for start in starts]).drop_nulls()
 
 
 def _is_wordy(text: pl.Series) -> bool:

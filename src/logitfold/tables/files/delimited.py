@@ -7,6 +7,7 @@ split line by line instead, which finds the line to name.
 
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from operator import and_
 from typing import Any
@@ -20,8 +21,9 @@ from logitfold.tables.files.cells import is_gap
 from logitfold.tables.files.layout import BLANKS, Layout, Record, Table
 from logitfold.tables.files.records import field_names, gather, split_lines
 from logitfold.tables.files.source import Source
-from logitfold.tables.files.tally import count, count_empty_lines, count_unquoted, has_leading_zero
+from logitfold.tables.files.tally import Tally, count, count_empty_lines, has_leading_zero, tally
 
+_FIRST_BYTES = 1 << 16
 _WHOLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,17})\n)+")
 _DIGITS = re.compile(r"(?:-?[0-9]+\n)+")
 _REAL = {
@@ -80,31 +82,43 @@ def parse(
     if layout.spans:
         return gather(cut_lines(source.name, source.lines(), layout.spans, start), layout)
     data = _plain_bytes(source, layout)
-    for options in _attempts(data, layout, sample, as_text) if data else ():
-        try:
-            frame = pl.read_csv(data, **options)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            continue
-        if layout.decimal == "," and _lost_points(data, frame, layout):
-            continue
-        if (keep_empty or options["null_values"]) and _has_hollow_rows(data, frame, layout):
-            continue
-        if (lines := _accounted_lines(data, frame, layout)) is None:
-            break
-        return Table(frame, layout, lines)
+    if data and (table := _parse_quickly(data, layout, sample, as_text, keep_empty)):
+        return table
     return gather(split_lines(source.name, source.lines(), layout.separator or ",", start), layout)
 
 
 def _plain_bytes(source: Source, layout: Layout) -> bytes:
-    """The text with no blanks that would mislead Polars, or nothing where that is not simple."""
-    data, delimiter = source.data, layout.delimiter.encode()
-    quoted = b'"' in data
-    if layout.separator == BLANKS and _has_extra_blanks(data):
-        return b"" if quoted else b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
-    # Polars keeps the quotes of a value that has a blank before it.
-    head, starts = b"\n" + source.head().data, (delimiter, b"\n")
-    spaced = quoted and any(start + b" " in head and start + b' "' in data for start in starts)
-    return b"" if spaced else data
+    """The text with no runs of blanks as separators, or nothing where that is not simple."""
+    data = source.data
+    if layout.separator != BLANKS or not _has_extra_blanks(data):
+        return data
+    if b'"' in data:
+        return b""
+    return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
+
+
+def _parse_quickly(
+    data: bytes, layout: Layout, sample: list[Record], as_text: Collection[str], keep_empty: bool
+) -> Table | None:
+    with ThreadPoolExecutor(1) as pool:  # the bytes are counted while Polars parses
+        counting = pool.submit(tally, data, layout.delimiter, _start(data, layout))
+        for options in _attempts(data, layout, sample, as_text, counting):
+            try:
+                frame = pl.read_csv(data, **options)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                continue
+            counts = counting.result()
+            if counts.late_quote:  # Polars keeps the quotes of a value that has a blank before it
+                return None
+            if counts.leading_zero and pl.Int64 in frame.dtypes:
+                continue
+            if layout.decimal == "," and _lost_points(data, frame, layout):
+                continue
+            if (keep_empty or options["null_values"]) and _has_hollow_rows(data, frame, layout):
+                continue
+            lines = _accounted_lines(data, frame, layout, counts)
+            return None if lines is None else Table(frame, layout, lines, absent=counts.absent)
+    return None
 
 
 def _has_hollow_rows(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
@@ -123,13 +137,19 @@ def _has_extra_blanks(data: bytes) -> bool:
 
 
 def _attempts(
-    data: bytes, layout: Layout, sample: list[Record], as_text: Collection[str]
+    data: bytes,
+    layout: Layout,
+    sample: list[Record],
+    as_text: Collection[str],
+    counting: Future[Tally],
 ) -> Iterator[dict[str, Any]]:
+    """Options with every number typed, then with whole numbers as text, then with all as text."""
     options = scan_options(layout, sample, as_text)
     whole = [name for name, dtype in options["schema"].items() if dtype == pl.Int64]
-    if whole and has_leading_zero(data, layout.delimiter):
-        options["schema"] |= dict.fromkeys(whole, pl.String)
-    yield options
+    if not whole or not has_leading_zero(data[:_FIRST_BYTES], layout.delimiter):
+        yield options
+    if whole and counting.result().leading_zero:
+        yield options | {"schema": options["schema"] | dict.fromkeys(whole, pl.String)}
     if any(dtype != pl.String for dtype in options["schema"].values()):
         yield scan_options(layout, as_text=as_text)
 
@@ -155,11 +175,12 @@ def _lost_points(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
     return data.find(b".", start) >= 0 and count(data, ".", start) != _inside(frame, ".").sum()
 
 
-def _accounted_lines(data: bytes, frame: pl.DataFrame, layout: Layout) -> Ints | None:
+def _accounted_lines(
+    data: bytes, frame: pl.DataFrame, layout: Layout, counts: Tally
+) -> Ints | None:
     """The line of each row, or `None` if the separators or line ends do not add up."""
-    start = _start(data, layout)
     lines = np.arange(layout.first_line, layout.first_line + frame.height)
-    inner = count(data, "\n", start) + (not data.endswith(b"\n")) - frame.height
+    inner = counts.line_ends + (not data.endswith(b"\n")) - frame.height
     if inner:
         breaks = _inside(frame, "\n")
         if breaks.sum() != inner:
@@ -168,7 +189,7 @@ def _accounted_lines(data: bytes, frame: pl.DataFrame, layout: Layout) -> Ints |
     if not frame.to_series(-1).has_nulls():
         return lines
     # No line has too many separators, so the total is right only if none has too few.
-    surplus = count_unquoted(data, layout.delimiter, start) - (frame.width - 1) * frame.height
+    surplus = counts.separators - (frame.width - 1) * frame.height
     if surplus:
-        surplus += (frame.width - 1) * count_empty_lines(data, start)
+        surplus += (frame.width - 1) * count_empty_lines(data, _start(data, layout))
     return None if surplus else lines

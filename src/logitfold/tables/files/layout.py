@@ -178,6 +178,7 @@ class Table:
     layout: Layout
     lines: Ints
     carried: pl.DataFrame = field(default_factory=pl.DataFrame)  # columns exactly as written
+    absent: frozenset[bytes] = frozenset()  # bytes that no cell holds, so need not be looked for
 
     @property
     def notes(self) -> tuple[Note, ...]:

@@ -94,8 +94,6 @@ class TableFile:
         typing = replace(
             self.typing(kinds), levels=levels or {}, exempt=set(exempt), unused=set(unused)
         )
-        if self.parsed is None:
-            typing = replace(typing, data=self.source.data)
         return cast_columns(table, typing)
 
     def renamed(self, layout: Layout) -> "TableFile":
