@@ -1,9 +1,12 @@
-"""How loops are compiled."""
+"""How loops are compiled. Numba is not imported until one is called."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,16 +18,55 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+_is_interpreting: ContextVar[bool] = ContextVar("is_interpreting", default=False)
+
 
 def compiled(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder can be written, so every run compiles
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    return cast(F, _Loop(function, _OPTIONS | {"cache": True}))
 
 
 def inlined(function: F) -> F:
     """Compile a small function into its callers, keeping its arithmetic in the order written."""
     options = _OPTIONS | {"fastmath": {"contract"}, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, _Loop(function, options))
+
+
+@contextmanager
+def interpreting() -> Iterator[None]:
+    """Run loops as plain Python, for a job that takes less time than Numba takes to start."""
+    token = _is_interpreting.set(True)
+    try:
+        with np.errstate(all="ignore"):  # as compiled code does
+            yield
+    finally:
+        _is_interpreting.reset(token)
+
+
+class _Loop:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._function if _is_interpreting.get() else self.machine_code)(*arguments)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    @cached_property
+    def machine_code(self) -> Any:
+        try:
+            return _numba().njit(**self._options)(self._function)
+        except RuntimeError:  # no folder can be written, so every run compiles
+            return _numba().njit(**self._options | {"cache": False})(self._function)
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.extending import typeof_impl
+
+    # This lets one loop call another.
+    typeof_impl.register(_Loop, lambda loop, _: numba.typeof(loop.machine_code))
+    return numba

@@ -10,8 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import numba
+import numpy as np
+import polars as pl
 import pytest
 
+import logitfold as lf
 from logitfold.cli import console
 from logitfold.progress import tell
 
@@ -38,6 +41,19 @@ def test_evaluate_prints_only_json_and_loads_only_what_it_uses(cli):
     modules, text = imported_by("evaluate", "example:wine", "--json")
     assert json.loads(text) == expected
     assert not modules & {"sklearn", "pandas", "matplotlib", "dask", "scipy.stats"}
+
+
+@pytest.mark.parametrize(
+    "fit", ["patients.csv -t ill", "patients.csv -t ill --trainer online", "example:wine"]
+)
+def test_a_small_file_is_scored_without_the_compiler_and_alike(cli, patients, fit):
+    cli(f"fit {fit} -o model.json")
+    command = ["predict", "model.json", fit.split()[0]]
+    modules, text = imported_by(*command)
+    assert not modules & {"numba", "scipy.linalg"}
+    model = lf.load("model.json")
+    expected = model.predict_proba(lf.read_table(command[-1]))
+    assert np.abs(pl.read_csv(text.encode())[:, 1:].to_numpy() - expected).max() < 1e-13
 
 
 @needs_posix

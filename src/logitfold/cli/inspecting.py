@@ -3,9 +3,9 @@
 from typing import Any
 
 from logitfold.cli import console
-from logitfold.cli.options import DataOptions, ReadingOptions
+from logitfold.cli.options import DataOptions, ReadingOptions, RunningOptions
 from logitfold.cli.surveying import survey
-from logitfold.cli.working import Workplace
+from logitfold.cli.working import working
 from logitfold.present.terminal.data import inspection_page
 from logitfold.tables.files.libsvm import SparseTable
 from logitfold.tables.survey.inspection import Inspection
@@ -14,7 +14,8 @@ _LAYOUT = ("format", "separator", "header", "skip", "decimal", "dates", "encodin
 
 
 def inspect(data: DataOptions, reading: ReadingOptions, *, json: bool) -> None:
-    found = survey(data, reading, Workplace(stream=None))
+    with working(RunningOptions(), may_be_light=True) as place:
+        found = survey(data, reading, place)
     if json:
         console.show_json(_as_dict(found.read), found.notes)
     else:

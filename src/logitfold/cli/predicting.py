@@ -1,6 +1,7 @@
 """`logitfold predict`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import polars as pl
@@ -12,11 +13,13 @@ from logitfold.cli.options import ReadingOptions, RunningOptions
 from logitfold.cli.outputs import check_output
 from logitfold.cli.second_file import levels_of, read_rows, shape_of
 from logitfold.cli.working import Workplace, working
-from logitfold.model.fitted import FittedModel
+from logitfold.compiled import interpreting
+from logitfold.model.fitted import SMALL_TABLE, FittedModel
 from logitfold.model.storage.file import load_model
 from logitfold.model.streamed import prediction_frame, scored_frames
 from logitfold.notes import Note, counted
 from logitfold.present.terminal.text import facts
+from logitfold.tables.columns import Columns
 from logitfold.tables.frames import conform
 from logitfold.tables.levels import level_text
 
@@ -44,7 +47,7 @@ def predict(
         model = replace(model, threshold=checked_threshold(threshold, len(model.classes)))
     classes = [level_text(label) for label in model.classes.tolist()]
     notes: list[Note] = []
-    with working(running) as place:
+    with working(running, may_be_light=True) as place:
         batches = _scored(model, file, reading, place, carry, notes)
         frames = (prediction_frame(model, *batch) for batch in batches)
         if output is None and json:
@@ -75,6 +78,7 @@ def _scored(
     if place.streams(file):
         from logitfold.tables.large.opening import open_large
 
+        place.start_computing()
         shape = shape_of(schema, model.origin)
         large = open_large(file, place.client, shape.expected, **reading.given)
         frames = large.frames(shape, carry=carry, levels=levels_of(schema))
@@ -82,6 +86,12 @@ def _scored(
         return
     rows = read_rows(file, schema, model.origin, reading, labelled=False, carry=carry)
     columns, matching = conform(rows.predictors, schema)
-    probabilities, surprises = model.probabilities(columns)
+    is_light = (
+        isinstance(columns, Columns) and columns.stored_values * len(model.coefs) <= SMALL_TABLE
+    )
+    if not is_light:
+        place.start_computing()
+    with interpreting() if is_light else nullcontext():
+        probabilities, surprises = model.probabilities(columns)
     notes += [*rows.notes, *matching, *surprises]
     yield rows.carried, probabilities

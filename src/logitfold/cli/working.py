@@ -1,7 +1,7 @@
 """The surroundings of a command's work: threads, a cluster, progress and warnings."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,9 @@ from logitfold.threads import using_threads
 @dataclass(frozen=True)
 class Workplace:
     stream: bool | None
-    client: Any = None
+    client: Any
+    start_computing: Callable[[], None]
+    """Loads the compiler and the linear algebra, which is most of a command's start-up."""
 
     def streams(self, path: str) -> bool:
         """Whether a file is to be read in batches, and never held whole."""
@@ -27,9 +29,9 @@ class Workplace:
 
 
 @contextmanager
-def working(running: RunningOptions) -> Iterator[Workplace]:
-    jobs = running.jobs
-    if jobs == 0:
+def working(running: RunningOptions, may_be_light: bool = False) -> Iterator[Workplace]:
+    """With `may_be_light`, the caller starts computing only if the job turns out to need it."""
+    if running.jobs == 0:
         raise LogitfoldError("--jobs must be a number of threads, or -1 for every core, not 0.")
     if running.scheduler is not None and running.stream is False:
         raise LogitfoldError("--scheduler always streams the file. Remove --no-stream.")
@@ -41,11 +43,16 @@ def working(running: RunningOptions) -> Iterator[Workplace]:
             from logitfold.tables.large.cluster import connected
 
             client = stack.enter_context(connected(running.scheduler))
-        stack.enter_context(using_threads(jobs))
-        stack.enter_context(console.announcing_compilation())
+
+        def start_computing() -> None:
+            stack.enter_context(using_threads(running.jobs))
+            stack.enter_context(console.announcing_compilation())
+
+        if not may_be_light:
+            start_computing()
         stack.enter_context(console.showing_progress())
         stack.enter_context(_warnings_as_notes())
-        yield Workplace(running.stream, client)
+        yield Workplace(running.stream, client, start_computing)
 
 
 @contextmanager

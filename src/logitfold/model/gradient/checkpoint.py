@@ -18,7 +18,7 @@ class Checkpoint(NamedTuple):
     class_sums: Floats
     """Classes by terms: the weighted sum of each class's rows, in the data's units."""
     counts: Floats
-    """Laid out as `solve.gradient.steps.COUNTS`. The seed and the epoch fix every order."""
+    """Laid out as `solve.gradient.counts.COUNTS`. The seed and the epoch fix every order."""
 
     def widened(self, width: int, places: Ints | slice) -> "Checkpoint":
         """With the terms at `places` among new ones, which start at 0."""

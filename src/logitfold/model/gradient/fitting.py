@@ -9,7 +9,7 @@ from logitfold.model.gradient.online import OnlineTrainer
 from logitfold.model.gradient.review import review, review_epochs
 from logitfold.model.gradient.trainer import Trainer
 from logitfold.model.settings import Settings
-from logitfold.solve.gradient.steps import ROWS
+from logitfold.solve.gradient.counts import ROWS
 from logitfold.tables.frames import conform
 from logitfold.tables.lazy import require_memory
 

@@ -17,8 +17,8 @@ from logitfold.model.gradient.sorted_rows import SORTED, is_sorted
 from logitfold.model.gradient.trainer import NO_WEIGHTS, Trainer, plan_of
 from logitfold.model.settings import Settings, require
 from logitfold.notes import Note, listed
+from logitfold.solve.gradient.counts import CHANGES, LAST_CLASS, MASS, ROWS, STEPS, TOTAL
 from logitfold.solve.gradient.scaling import HIGHS, MEANS, OBSERVED, absorb
-from logitfold.solve.gradient.steps import CHANGES, LAST_CLASS, MASS, ROWS, STEPS, TOTAL
 from logitfold.tables.labels import encode_labels
 from logitfold.tables.lazy import require_memory
 

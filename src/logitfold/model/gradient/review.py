@@ -8,8 +8,8 @@ from logitfold.arrays import Ints
 from logitfold.model.gradient.sample import Sample
 from logitfold.model.gradient.trainer import Trainer
 from logitfold.notes import Note, listed
+from logitfold.solve.gradient.counts import EPOCHS, STEPS, TOTAL
 from logitfold.solve.gradient.scaling import MEANS, SPREADS
-from logitfold.solve.gradient.steps import EPOCHS, STEPS, TOTAL
 
 _LARGE, _SMALL = 10.0, 0.01  # typical sizes of a column that suit no usual step
 _STILL_FALLING, _NEGLIGIBLE = 0.03, 1e-3

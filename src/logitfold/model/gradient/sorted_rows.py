@@ -13,8 +13,8 @@ from logitfold.compiled import compiled
 from logitfold.design.block import Block
 from logitfold.model.gradient.checkpoint import Checkpoint
 from logitfold.notes import Note
+from logitfold.solve.gradient.counts import CHANGES, LAST_CLASS, ROWS, TOTAL
 from logitfold.solve.gradient.rows import add_row
-from logitfold.solve.gradient.steps import CHANGES, LAST_CLASS, ROWS, TOTAL
 
 _FEW_CHANGES = 0.25  # of those that shuffled rows would bring
 _LEAST_EXPECTED = 20  # with fewer changes to expect, so few could be chance

@@ -31,16 +31,7 @@ from logitfold.model.posing import class_weights
 from logitfold.model.settings import Order, Schedule, Settings, Steps
 from logitfold.notes import Note
 from logitfold.progress import tracked
-from logitfold.solve.gradient.scaling import (
-    FACTORS,
-    HIGHS,
-    LOWS,
-    MEANS,
-    OFFSETS,
-    absorb,
-    unit_scaling,
-)
-from logitfold.solve.gradient.steps import (
+from logitfold.solve.gradient.counts import (
     COUNTS,
     LOSS,
     LOSS_MASS,
@@ -50,9 +41,17 @@ from logitfold.solve.gradient.steps import (
     STEPS,
     TOTAL,
     VISITS,
-    Plan,
-    take_steps,
 )
+from logitfold.solve.gradient.scaling import (
+    FACTORS,
+    HIGHS,
+    LOWS,
+    MEANS,
+    OFFSETS,
+    absorb,
+    unit_scaling,
+)
+from logitfold.solve.gradient.steps import Plan, take_steps
 from logitfold.tables.columns import Columns
 
 _ORDERS, _SCHEDULES = get_args(Order), get_args(Schedule)

@@ -17,8 +17,9 @@ from logitfold.model.gradient.checkpoint import LARGEST_WEIGHT
 from logitfold.model.gradient.trainer import NO_WEIGHTS, plan_of
 from logitfold.model.settings import Settings, Steps
 from logitfold.progress import tracked
+from logitfold.solve.gradient.counts import COUNTS, ROWS
 from logitfold.solve.gradient.scaling import unit_scaling
-from logitfold.solve.gradient.steps import COUNTS, ROWS, take_steps
+from logitfold.solve.gradient.steps import take_steps
 from logitfold.solve.loss import log_softmax
 from logitfold.tables.columns import Columns
 from logitfold.threads import in_parallel

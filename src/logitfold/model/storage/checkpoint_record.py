@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from logitfold.design.summary import LARGEST_VALUE
 from logitfold.model.fitted import FittedModel
 from logitfold.model.gradient.checkpoint import LARGEST_WEIGHT, Checkpoint
+from logitfold.solve.gradient.counts import COUNTS
 from logitfold.solve.gradient.scaling import MEANS, OBSERVED, SPREADS
-from logitfold.solve.gradient.steps import COUNTS
 
 Value = Annotated[float, Meta(ge=-2 * LARGEST_VALUE, le=2 * LARGEST_VALUE)]
 _Weight = Annotated[float, Meta(ge=-LARGEST_WEIGHT, le=LARGEST_WEIGHT)]

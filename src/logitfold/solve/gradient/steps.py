@@ -14,6 +14,16 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.compiled import compiled
 from logitfold.design.block import Block
+from logitfold.solve.gradient.counts import (
+    EPOCHS,
+    LOSS,
+    LOSS_MASS,
+    MASS,
+    ROWS,
+    SQUARES,
+    STEPS,
+    VISITS,
+)
 from logitfold.solve.gradient.orders import BOOK, SHUFFLED, arrange
 from logitfold.solve.gradient.rows import (
     add_row,
@@ -28,16 +38,6 @@ from logitfold.solve.gradient.scaling import FACTORS, OFFSETS
 from logitfold.solve.loss import decay
 
 ADAPTIVE, CONSTANT, ANNEALED = range(3)
-
-# The rows given so far, their weight, and their weight in the loss; how often their class changed,
-# and the last one; the epochs, steps and visits to rows; the sum of squared residuals; and the loss
-# since the last record, with its weight.
-COUNTS = (
-    *("rows", "total", "mass", "changes", "last_class"),
-    *("epochs", "steps", "visits", "squares", "loss", "loss_mass"),
-)
-ROWS, TOTAL, MASS, CHANGES, LAST_CLASS = range(5)
-EPOCHS, STEPS, VISITS, SQUARES, LOSS, LOSS_MASS = range(5, len(COUNTS))
 
 _AHEAD = 12  # rows: enough steps to cover a fetch from memory
 _CACHED_VALUES = 1 << 15
