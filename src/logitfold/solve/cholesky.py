@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
+from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from logitfold.arrays import Floats
 
@@ -14,7 +15,9 @@ class Cholesky(NamedTuple):
     """The least share of any term that earlier terms do not explain; 0 for a singular matrix."""
 
     def solve(self, vector: Floats) -> Floats:
-        return dpotrs(self.lower, vector.ravel(), lower=True)[0].reshape(vector.shape)
+        # LAPACK's dpotrs is several times slower for one vector.
+        half = dtrsv(self.lower, vector.ravel(), lower=True)
+        return dtrsv(self.lower, half, lower=True, trans=True).reshape(vector.shape)
 
     def inverse(self) -> Floats:
         half = dpotri(self.lower, lower=True)[0]
