@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from harness import AbsentError, Row, check_agreement, median_seconds, side_by_side, workload
-from peers import fastest_fitter, installed
-from samples import generated, generated_sparse, many_levels, public, rows_of
+from peers import adelie_path, fastest_fitter, rows_of, runner, scikit_learn
+from samples import generated, generated_sparse, many_levels, public
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -28,11 +28,12 @@ def fit(table, weighted=False, C=1.0):
     X, y = table()
     weights = np.random.default_rng(0).lognormal(size=len(y)) if weighted else None
     is_frame = isinstance(X, pd.DataFrame)
-    peer, fitter, _, optimum = fastest_fitter(X, y, is_frame, weights, C=C)
+    peer, optimum = fastest_fitter(X, y, is_frame, weights, C)
     model = lf.LogitClassifier(C, standardize=is_frame)
-    seconds, peer_seconds = side_by_side(*(partial(f, X, y, weights) for f in (model.fit, fitter)))
+    ours, theirs = (partial(call, X, y, weights) for call in (model.fit, peer))
+    times = (median_seconds(ours), peer.seconds) if peer.is_older else side_by_side(ours, theirs)
     check_agreement(model.predict_proba(rows_of(X, slice(len(optimum)))), optimum)
-    return Row(seconds, peer, peer_seconds)
+    return Row(times[0], peer.name, times[1])
 
 
 def tuned_fit(table):
@@ -61,25 +62,13 @@ def predict(rows):
 
 @workload("Lasso path, 10,000 x 120", 1, 2)
 def lasso_path():
-    if not (adelie := installed("adelie")):
+    if not (run := runner("adelie")):
         raise AbsentError("adelie is not installed")
     X, y = generated(10_000, 120)
     model = lf.LogitClassifier(1.0, l1_ratio=1.0, standardize=False)
     ours = partial(lf.path, model, X, y, held_out=False)
-    found, columns = ours(), np.asfortranarray(X)
-
-    def theirs(tol, threads):
-        glm, strengths = adelie.glm.binomial(y.astype(float)), 1 / (len(y) * found.C)
-        options = {"early_exit": False, "progress_bar": False, "n_threads": threads}
-        return adelie.grpnet(columns, glm, lmda_path=strengths, tol=tol, irls_tol=tol, **options)
-
-    def moves(tol):
-        return X[:2_000] @ (theirs(tol, 1).betas.toarray() - found.coefs[:, 0]).T
-
-    # A probability moves by at most a quarter of its log-odds.
-    tol = next(tol for tol in 10.0 ** -np.arange(7, 20) if np.abs(moves(tol)).max() <= 4e-5)
-    peer_seconds = min(median_seconds(partial(theirs, tol, threads)) for threads in (1, 2))
-    loose = median_seconds(partial(theirs, 1e-7, 1))
+    found = ours()
+    peer_seconds, loose = run(adelie_path, X, y, found.C, found.coefs[:, 0])
     remark = f"adelie at its default, less accurate, tolerance: {loose:.2g} s"
     return Row(median_seconds(ours), "adelie", peer_seconds, remark)
 
@@ -90,14 +79,16 @@ def sparse_fit():
     X, y = generated_sparse(200_000, 100_000, 50)
     model = lf.LogitClassifier(1.0, standardize=False, fit_intercept=False)
     seconds = median_seconds(lambda: model.fit(X, y))
-    make = partial(LogisticRegression, fit_intercept=False, max_iter=5_000)
-    candidates = {
-        f"LIBLINEAR {name}": partial(make, solver="liblinear", dual=name == "dual")
-        for name in ("dual", "primal")
+    solvers = {
+        "LIBLINEAR dual": {"solver": "liblinear", "dual": True},
+        "LIBLINEAR primal": {"solver": "liblinear"},
+        "scikit-learn newton-cg": {"solver": "newton-cg"},
+        "scikit-learn lbfgs": {"solver": "lbfgs"},
     }
-    peer, _, peer_seconds, optimum = fastest_fitter(X, y, False, None, candidates, intercept=False)
+    rivals = [(name, "sklearn", partial(scikit_learn, **how)) for name, how in solvers.items()]
+    peer, optimum = fastest_fitter(X, y, False, rivals=rivals, fit_intercept=False)
     check_agreement(model.predict_proba(X[: len(optimum)]), optimum)
-    return Row(seconds, peer, peer_seconds)
+    return Row(seconds, peer.name, peer.seconds)
 
 
 def stored_as(convert, *shape):

@@ -1,12 +1,16 @@
 """The other libraries, each with its best solver and the loosest tolerance that is accurate."""
 
-from functools import partial
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
+import older_python
 import pandas as pd
 from harness import AGREEMENT, median_seconds, once
-from samples import rows_of
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -17,12 +21,19 @@ TOLERANCES = [3e-3, *10.0 ** -np.arange(3, 13)]
 skipped = set()
 
 
-def installed(module):
-    try:
-        return import_module(module)
-    except ImportError:
-        skipped.add(module.partition(".")[0])
-        return None
+def is_installed(module):
+    return find_spec(module) is not None
+
+
+@cache
+def runner(module):
+    """What calls a function where the peer `module` is installed, if it is anywhere."""
+    if is_installed(module):
+        return operator.call
+    if older_python.INTERPRETER and older_python.call(is_installed, module):
+        return older_python.call
+    skipped.add(module)
+    return None
 
 
 class Glum:
@@ -33,7 +44,7 @@ class Glum:
 
     def fit(self, X, y, sample_weight=None):
         total = len(y) if sample_weight is None else sample_weight.sum()
-        self.model_ = installed("glum").GeneralizedLinearRegressor(
+        self.model_ = import_module("glum").GeneralizedLinearRegressor(
             family="binomial", alpha=1 / (self.C * total), l1_ratio=0, gradient_tol=self.tol
         )
         self.model_.fit(X, y, sample_weight=sample_weight)
@@ -44,17 +55,23 @@ class Glum:
         return np.column_stack([1 - chances, chances])
 
 
-def solvers(classes, terms, C=1.0):
-    """Each peer's name, and a function from a tolerance to its estimator."""
-    names = ["newton-cholesky"] * (terms * classes < 2_000) + ["lbfgs", "newton-cg"]
-    found = {
-        f"scikit-learn {name}": partial(LogisticRegression, C=C, solver=name, max_iter=3_000)
-        for name in names
-    }
-    if intel := installed("sklearnex.linear_model"):
-        found["scikit-learn-intelex"] = partial(intel.LogisticRegression, C=C, max_iter=3_000)
-    if classes == 2 and terms < 1_000 and installed("glum"):
-        found["glum"] = partial(Glum, C)
+def scikit_learn(C, tol, **options):
+    return LogisticRegression(alpha=1 / C, tol=tol, max_iter=5_000, **options)
+
+
+def intel(C, tol):
+    return import_module("sklearnex.linear_model").LogisticRegression(C=C, tol=tol, max_iter=5_000)
+
+
+def candidates(classes, terms):
+    """Each peer's name, its module, and a function from C and a tolerance to its estimator."""
+    names = ["newton-cg", "lbfgs"]
+    if terms * classes < 2_000:
+        names = ["newton-cholesky", *names, "newton-cd-gram"]
+    found = [(f"scikit-learn {n}", "sklearn", partial(scikit_learn, solver=n)) for n in names]
+    found.append(("scikit-learn-intelex", "sklearnex", intel))
+    if classes == 2 and terms < 1_000:
+        found.append(("glum", "glum", Glum))
     return found
 
 
@@ -72,11 +89,18 @@ def preprocessing(X):
     return ColumnTransformer(steps)
 
 
+@dataclass(frozen=True)
 class Fitter:
     """A peer's estimator, after optional preprocessing."""
 
-    def __init__(self, make, tol, preprocess):
-        self.make, self.tol, self.preprocess = make, tol, preprocess
+    name: str
+    make: Callable
+    preprocess: bool
+    tol: float = 1e-12
+    seconds: float = np.inf
+    """Of a fit to the whole table."""
+    is_older: bool = False
+    """It runs in the older Python."""
 
     def __call__(self, X, y, weights=None):
         """Fit, and return the function that gives probabilities."""
@@ -87,24 +111,64 @@ class Fitter:
         return lambda rows: model.predict_proba(encoder.transform(rows))
 
 
-def fastest_fitter(X, y, preprocess, weights=None, candidates=None, C=1.0, intercept=True):
-    """The name, fitter and seconds of the fastest peer; and the optimum's first probabilities."""
+def fastest_fitter(X, y, preprocess, weights=None, C=1.0, rivals=None, **options):
+    """The fastest peer, and the optimum's probabilities for the first rows."""
     head = rows_of(X, slice(20_000))
     terms = preprocessing(X).fit_transform(head).shape[1] if preprocess else X.shape[1]
-    candidates = candidates or solvers(int(y.max()) + 1, terms, C)
     exact = "newton-cholesky" if terms < 1_000 else "newton-cg"
-    reference = Fitter(
-        partial(LogisticRegression, C=C, solver=exact, fit_intercept=intercept), 1e-12, preprocess
-    )
-    optimum, best = reference(X, y, weights)(head), (None, None, np.inf)
-    for name, make in candidates.items():
-        for tol in TOLERANCES:
-            fitter = Fitter(make, tol, preprocess)
-            seconds, predict = once(partial(fitter, X, y, weights))
-            if seconds > 1.5 * best[2] + 0.3:  # a tighter tolerance is slower still
-                break
-            if np.abs(predict(head) - optimum).max() <= AGREEMENT:
-                seconds = median_seconds(partial(fitter, X, y, weights), 0.3, warm=False)
-                best = min(best, (name, fitter, seconds), key=lambda found: found[2])
-                break
-    return *best, optimum
+    best = Fitter(exact, partial(scikit_learn, C, solver=exact, **options), preprocess)
+    optimum = best(X, y, weights)(head)
+    for name, module, make in rivals or candidates(int(y.max()) + 1, terms):
+        if run := runner(module):
+            fitter = Fitter(name, partial(make, C, **options), preprocess)
+            fitter = run(_loosest, fitter, X, y, weights, optimum, best.seconds)
+            if fitter.seconds < best.seconds:
+                best = replace(fitter, is_older=run is older_python.call)
+    return best, optimum
+
+
+def _loosest(fitter, X, y, weights, optimum, time_to_beat):
+    """The fitter at the loosest tolerance that is accurate enough, with its time."""
+    fitter.make(tol=1e-3)  # imports the peer
+    for tol in TOLERANCES:
+        trial = replace(fitter, tol=tol)
+        seconds, predict = once(partial(trial, X, y, weights))
+        if seconds > 1.5 * time_to_beat + 0.3:  # a tighter tolerance is slower still
+            break
+        if np.abs(predict(rows_of(X, slice(len(optimum)))) - optimum).max() <= AGREEMENT:
+            return replace(trial, seconds=median_seconds(partial(trial, X, y, weights), 0.3, False))
+    return fitter
+
+
+def refits(fitter, X, y, held_sets):
+    """The mean seconds for one training set, and each held-out set's probabilities."""
+
+    def refit(held):
+        rest = np.delete(np.arange(len(y)), held)
+        return fitter(rows_of(X, rest), y[rest])(rows_of(X, held))
+
+    refit(held_sets[0])
+    seconds, probabilities = zip(*(once(partial(refit, held)) for held in held_sets), strict=True)
+    return float(np.mean(seconds)), probabilities
+
+
+def adelie_path(X, y, Cs, coefs):
+    """adelie's seconds for a path as accurate as `coefs`, and at its default tolerance."""
+    adelie, columns = import_module("adelie"), np.asfortranarray(X)
+
+    def path(tol, threads):
+        glm, strengths = adelie.glm.binomial(y.astype(float)), 1 / (len(y) * Cs)
+        options = {"early_exit": False, "progress_bar": False, "n_threads": threads}
+        return adelie.grpnet(columns, glm, lmda_path=strengths, tol=tol, irls_tol=tol, **options)
+
+    def moves(tol):
+        return X[:2_000] @ (path(tol, 1).betas.toarray() - coefs).T
+
+    # A probability moves by at most a quarter of its log-odds.
+    tol = next(t for t in 10.0 ** -np.arange(7, 20) if np.abs(moves(t)).max() <= 4 * AGREEMENT)
+    accurate = min(median_seconds(partial(path, tol, threads)) for threads in (1, 2))
+    return accurate, median_seconds(partial(path, 1e-7, 1))
+
+
+def rows_of(X, rows):
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

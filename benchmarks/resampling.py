@@ -1,13 +1,15 @@
 """Cross-validation, leave-one-out and the bootstrap. Our time includes the error and log loss."""
 
+import operator
 import shutil
 import subprocess
 from functools import partial
 
 import numpy as np
-from harness import AbsentError, Row, check_agreement, median_seconds, once, side_by_side, workload
-from peers import fastest_fitter, preprocessing
-from samples import generated, many_levels, public, public_path, rows_of
+import older_python
+from harness import AbsentError, Row, check_agreement, median_seconds, side_by_side, workload
+from peers import fastest_fitter, preprocessing, refits
+from samples import generated, many_levels, public, public_path
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 
@@ -23,20 +25,14 @@ def evaluated(model, X, y, **options):
     return result
 
 
-def refit(fitter, X, y, held):
-    rest = np.delete(np.arange(len(y)), held)
-    return fitter(rows_of(X, rest), y[rest])(rows_of(X, held))
-
-
 def time_refits(fitter, X, y, result, held_sets, check=True):
     """The peer's mean seconds for one training set."""
-    seconds = []
-    for held in held_sets:
-        taken, probabilities = once(partial(refit, fitter, X, y, held))
-        seconds.append(taken)
-        if check:  # the peer's tolerance was chosen on the whole table, so it is nearly enough
+    run = older_python.call if getattr(fitter, "is_older", False) else operator.call
+    seconds, found = run(refits, fitter, X, y, held_sets)
+    if check:  # the peer's tolerance was chosen on the whole table, so it is nearly enough
+        for held, probabilities in zip(held_sets, found, strict=True):
             check_agreement(result.probabilities[held], probabilities, 1e-4)
-    return float(np.mean(seconds))
+    return seconds
 
 
 def some_rows(count, most=REFITS):
@@ -47,8 +43,6 @@ def tuned_pipeline(X, y):
     search = LogisticRegressionCV(
         solver="newton-cholesky",
         scoring="neg_log_loss",
-        l1_ratios=(0,),
-        use_legacy_attributes=False,
     )
     return make_pipeline(preprocessing(X), search).fit(X, y).predict_proba
 
@@ -67,11 +61,11 @@ def how_solved(result):
 def ten_fold(table, scaled=False):
     X, y = table()
     ours = partial(evaluated, lf.LogitClassifier(1.0, standardize=scaled), X, y, cv=10)
-    peer, fitter, _, _ = fastest_fitter(X, y, scaled)
+    fitter, _ = fastest_fitter(X, y, scaled)
     result = ours()
     folds = [np.flatnonzero(result.fold_of_row == fold) for fold in range(10)]
     return Row(
-        median_seconds(ours), f"{peer} refits", 10 * time_refits(fitter, X, y, result, folds)
+        median_seconds(ours), f"{fitter.name} refits", 10 * time_refits(fitter, X, y, result, folds)
     )
 
 
@@ -89,11 +83,11 @@ def tuned_ten_fold(name):
 def leave_one_out(table, C=1.0):
     X, y = table()
     ours = partial(evaluated, lf.LogitClassifier(C), X, y, cv="loo")
-    peer, fitter, _, _ = fastest_fitter(X, y, True)
+    fitter, _ = fastest_fitter(X, y, True)
     result = ours()
     each = time_refits(fitter, X, y, result, some_rows(len(y)), check=C != "auto")
     return Row(
-        median_seconds(ours, warm=False), f"{peer} refits", each * len(y), how_solved(result)
+        median_seconds(ours, warm=False), f"{fitter.name} refits", each * len(y), how_solved(result)
     )
 
 

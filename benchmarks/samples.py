@@ -79,7 +79,3 @@ def many_levels(rows, levels, seed=0):
             scores + rng.normal(size=count)[codes],
         )
     return X, (scores > rng.logistic(size=rows)).astype(int)
-
-
-def rows_of(X, rows):
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -2,11 +2,12 @@
 
 import numpy as np
 from harness import AbsentError, Row, check_agreement, median_seconds, once, side_by_side, workload
-from peers import installed
+from peers import is_installed
 from samples import generated, public, public_path
 from sklearn.datasets import load_wine
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import log_loss
+lazy from river import linear_model as river_models
 
 import logitfold as lf
 
@@ -35,9 +36,9 @@ def one_row(peer):
 
     if peer == "SGDClassifier":
         theirs = each_row(SGDClassifier("log_loss").partial_fit(X, y, [0, 1]).partial_fit, rows)
-    elif river := installed("river.linear_model"):
+    elif is_installed("river"):
         records = [(dict(enumerate(row[0].tolist())), bool(label[0])) for row, label in rows]
-        theirs = each_row(river.LogisticRegression().learn_one, records)
+        theirs = each_row(river_models.LogisticRegression().learn_one, records)
     else:
         raise AbsentError("River is not installed")
     ours = each_row(lf.GradientClassifier().partial_fit(X, y).partial_fit, rows)

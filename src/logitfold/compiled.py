@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property, update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
-
-F = TypeVar("F", bound=Callable[..., Any])
+lazy import numba
+lazy from numba.extending import typeof_impl
 
 # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -21,12 +21,12 @@ _OPTIONS: dict[str, Any] = {
 _is_interpreting: ContextVar[bool] = ContextVar("is_interpreting", default=False)
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
     return cast(F, _Loop(function, _OPTIONS | {"cache": True}))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a small function into its callers, keeping its arithmetic in the order written."""
     options = _OPTIONS | {"fastmath": {"contract"}, "forceinline": True, "no_cpython_wrapper": True}
     return cast(F, _Loop(function, options))
@@ -57,16 +57,13 @@ class _Loop:
     @cached_property
     def machine_code(self) -> Any:
         try:
-            return _numba().njit(**self._options)(self._function)
+            return _njit()(**self._options)(self._function)
         except RuntimeError:  # no folder can be written, so every run compiles
-            return _numba().njit(**self._options | {"cache": False})(self._function)
+            return _njit()(**self._options | {"cache": False})(self._function)
 
 
 @cache
-def _numba() -> Any:
-    import numba
-    from numba.extending import typeof_impl
-
-    # This lets one loop call another.
+def _njit() -> Any:
+    """Numba's decorator, once Numba knows how one loop calls another."""
     typeof_impl.register(_Loop, lambda loop, _: numba.typeof(loop.machine_code))
-    return numba
+    return numba.njit

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
@@ -27,7 +25,7 @@ def tell(task: str, done: int, total: int) -> None:
         listener(task, done, total)
 
 
-def tracked(task: str, items: Iterable[T], total: int) -> Iterator[T]:
+def tracked[T](task: str, items: Iterable[T], total: int) -> Iterator[T]:
     """Yield `items`, reporting each as a step of `task`."""
     tell(task, 0, total)
     for done, item in enumerate(items, start=1):

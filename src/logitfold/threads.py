@@ -13,12 +13,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
 
@@ -51,7 +48,7 @@ class _Blas:
     def _set(self, limits: list[int]) -> None:
         for library, limit in zip(self._libraries, limits, strict=True):
             library.set_num_threads(limit)
-            # From threadpoolctl 3.8, no other thread could change the limit until this is called.
+            # Until OpenBLAS is told this, no other thread can change its limit.
             if hasattr(library, "clear_controlling_thread"):
                 library.clear_controlling_thread()
 
@@ -62,9 +59,7 @@ _first_use = threading.Lock()
 
 @cache
 def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache
@@ -95,7 +90,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         blas.release()
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield `work(item)` in order. Inside the pool, and for one item, this is a plain loop."""
     threads = _budget.get() or 1
     if threads == 1 or len(items) == 1:

@@ -12,7 +12,7 @@ UNPENALISED = Settings(C=np.inf)
 
 
 def plain_fit(X, y, weights):
-    return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(X, y, weights)
+    return LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10).fit(X, y, weights)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

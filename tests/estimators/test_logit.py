@@ -55,7 +55,7 @@ def test_coefficients_are_scikit_learns(classes, rows, intercept):
     X = X * [1, 10, 0.1, 1, 1, 1] + 2
     ours = lf.LogitClassifier(0.3, standardize=False, fit_intercept=intercept).fit(X, y)
     theirs = LogisticRegression(
-        C=0.3, solver="newton-cholesky", tol=1e-12, fit_intercept=intercept
+        alpha=1 / 0.3, solver="newton-cholesky", tol=1e-12, fit_intercept=intercept
     ).fit(X, y)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=0, atol=1e-6)

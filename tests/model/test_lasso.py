@@ -72,7 +72,7 @@ def test_is_optimal(shape, classes, C, ratio, intercept):
 @pytest.mark.parametrize(("classes", "ratio"), [(2, 1.0), (3, 1.0), (3, 0.5)])
 def test_matches_scikit_learn(classes, ratio):
     X, y = table(150, 8, classes)
-    peer = LogisticRegression(C=0.1, l1_ratio=ratio, solver="saga", tol=1e-11, max_iter=10**5)
+    peer = LogisticRegression(alpha=10, l1_ratio=ratio, solver="saga", tol=1e-11, max_iter=10**5)
     peer.fit(X, y)
     model = fit(X, y, 0.1, ratio, standardize=False)
     np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-6)

@@ -57,10 +57,10 @@ def messy_table(classes, rows=48):
     return X, y
 
 
-def by_pipeline(X, y, splits, missing="indicator", **options):
+def by_pipeline(X, y, splits, missing="indicator", C=1.0, **options):
     probabilities = np.empty((len(y), y.max() + 1))
     for train, test in splits:
-        solver = LogisticRegression(solver="newton-cholesky", tol=1e-12, **options)
+        solver = LogisticRegression(alpha=1 / C, solver="newton-cholesky", tol=1e-12, **options)
         pipeline = make_pipeline(Terms(missing), solver).fit(X.iloc[train], y[train])
         probabilities[test] = pipeline.predict_proba(X.iloc[test])
     return probabilities

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from logitfold.arrays import Floats, Ints
 from logitfold.assess import rendering
@@ -17,9 +18,6 @@ from logitfold.assess.intervals import UNDEFINED, Estimate, average
 from logitfold.assess.losses import METRICS
 from logitfold.assess.scores import Metrics, Scores
 from logitfold.notes import Note
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -207,10 +205,8 @@ class Evaluation:
         return 1 - self.runs[0].by_fold("error")
 
     @cached_property
-    def folds(self) -> "pl.DataFrame":
+    def folds(self) -> pl.DataFrame:
         """A row for each fold of each repeat, or for each bootstrap draw, scored out of bag."""
-        import polars as pl
-
         parts = []
         for repeat, scores in enumerate(self.runs):
             table = {name: scores.by_fold(name) for name in ("rows", *METRICS, "C")}

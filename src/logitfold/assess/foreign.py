@@ -11,7 +11,6 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, indexable
 
 from logitfold.arrays import Floats, Ints
-from logitfold.assess.learners import T
 from logitfold.assess.ranking import fold_members
 from logitfold.assess.splits import Source, row_count
 from logitfold.errors import LogitfoldError, LogitfoldTypeError, SeparationError
@@ -38,7 +37,7 @@ class ForeignLearner:
     def is_random(self) -> bool:
         return bool(self._seeds())
 
-    def reseeded(self, repeat: int) -> "ForeignLearner":
+    def reseeded(self, repeat: int) -> ForeignLearner:
         seeds = {
             name: seed + repeat
             for name, seed in self._seeds().items()
@@ -46,7 +45,7 @@ class ForeignLearner:
         }
         return replace(self, model=clone(self.model).set_params(**seeds))
 
-    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+    def each[T](self, work: Callable[[int], T], count: int) -> Iterator[T]:
         return map(work, range(count))
 
     def folds(self, folds: Ints) -> HeldOut:

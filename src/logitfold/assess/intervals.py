@@ -10,6 +10,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+lazy from scipy.special import stdtrit  # slow to import, and only groups need it
+
 from logitfold.assess.ranking import RankSummary
 from logitfold.assess.spread import Spread
 
@@ -59,8 +61,6 @@ def stretched(estimate: Estimate, other: Estimate) -> Estimate:
 
 def student_reach(groups: float) -> float:
     """The 97.5% point of Student's t, for a variance that was estimated from `groups`."""
-    from scipy.special import stdtrit  # slow to import, and only groups need it
-
     return float(stdtrit(max(groups - 1, 1), 0.975))
 
 

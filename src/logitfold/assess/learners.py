@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from logitfold.arrays import Ints
 from logitfold.assess.splits import Source
@@ -14,8 +14,7 @@ from logitfold.model.settings import Settings
 from logitfold.tables.columns import subset
 from logitfold.tables.lazy import require_memory
 from logitfold.threads import in_parallel, using_threads
-
-T = TypeVar("T")
+lazy from logitfold.assess.foreign import foreign_learner  # imports scikit-learn
 
 
 class Learner(Protocol):
@@ -32,10 +31,10 @@ class Learner(Protocol):
     def follows_class_shares(self) -> bool:
         """Whether a class may be favoured for being common in the training rows."""
 
-    def reseeded(self, repeat: int) -> "Learner":
+    def reseeded(self, repeat: int) -> Learner:
         """The learner for a later repeat. Repeat 0 keeps the model's own seed."""
 
-    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+    def each[T](self, work: Callable[[int], T], count: int) -> Iterator[T]:
         """Yield `work(0)`, `work(1)` and so on, side by side if one fit cannot use the threads."""
 
     def folds(self, folds: Ints) -> HeldOut: ...
@@ -72,11 +71,11 @@ class OwnLearner:
             self.settings.fit_intercept or has_levels
         )
 
-    def reseeded(self, repeat: int) -> "OwnLearner":
+    def reseeded(self, repeat: int) -> OwnLearner:
         seed = self.settings.random_state + repeat
         return replace(self, settings=replace(self.settings, random_state=seed)) if repeat else self
 
-    def each(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+    def each[T](self, work: Callable[[int], T], count: int) -> Iterator[T]:
         with using_threads(self.settings.n_jobs):
             yield from (in_parallel if self.settings.steps else map)(work, range(count))
 
@@ -125,6 +124,4 @@ def require_offered(model: Any, cv: Any, table: Any, test: Any = None) -> None:
 def learner_for(model: Any, dataset: Dataset, source: Source | None) -> Learner:
     if settings := settings_of(model):
         return OwnLearner(settings, dataset)
-    from logitfold.assess.foreign import foreign_learner  # imports scikit-learn
-
     return foreign_learner(model, dataset, source)

@@ -44,7 +44,7 @@ def _wrapped(paragraph: str) -> str:
 def _aligned(table: Table) -> str:
     cells = [[_printable(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def _html_table(table: Table) -> str:

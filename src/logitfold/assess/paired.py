@@ -28,7 +28,7 @@ class Difference:
     brier: Estimate
     auc: Estimate
 
-    def reversed(self) -> "Difference":
+    def reversed(self) -> Difference:
         figures: list[Estimate] = [getattr(self, name) for name in METRICS]
         negated = (Estimate(-each.value, -each.high, -each.low) for each in figures)
         return Difference(self.second, self.first, *negated)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from logitfold.assess.intervals import Estimate
 from logitfold.assess.losses import METRICS, TITLES
 from logitfold.assess.page import Page, Table
 from logitfold.notes import counted
-
-if TYPE_CHECKING:
-    from logitfold.assess.compare import Comparison
-    from logitfold.assess.evaluation import Evaluation
+lazy from logitfold.assess.compare import Comparison
+lazy from logitfold.assess.evaluation import Evaluation
 
 _RATES = {
     "sensitivity": "sensitivity",
@@ -48,7 +46,7 @@ def shown(name: str, figure: Estimate | float) -> str:
     return format(figure, ".1%" if name == "error" else ".3f")
 
 
-def evaluation_dict(result: "Evaluation") -> dict[str, Any]:
+def evaluation_dict(result: Evaluation) -> dict[str, Any]:
     names = ["method", "rows", *METRICS, "baseline", "classes", "confusion", "notes"]
     if result.positive_index is not None:
         names += ("positive", "threshold", *_RATES, "calibration")
@@ -70,7 +68,7 @@ def evaluation_dict(result: "Evaluation") -> dict[str, Any]:
     return plain(found)
 
 
-def evaluation_page(result: "Evaluation") -> Page:
+def evaluation_page(result: Evaluation) -> Page:
     table = [["", "estimate (95% interval)", "no predictors"]]
     for name in METRICS:
         baseline = getattr(result.baseline, name).value
@@ -99,7 +97,7 @@ def evaluation_page(result: "Evaluation") -> Page:
     return Page(f"{_title(result)} on {counted(result.rows, 'row')}", parts)
 
 
-def _title(result: "Evaluation") -> str:
+def _title(result: Evaluation) -> str:
     if result.method == "leave-one-out":
         return "Leave-one-group-out" if result.grouped else "Leave-one-out"
     names = {"bootstrap": "Bootstrap", "test": "Test"}
@@ -107,7 +105,7 @@ def _title(result: "Evaluation") -> str:
     return f"{title} by group" if result.grouped else title
 
 
-def _event_rows(result: "Evaluation") -> Iterator[list[str]]:
+def _event_rows(result: Evaluation) -> Iterator[list[str]]:
     yield [f'event "{result.positive}"', f"predicted above {result.threshold:g}"]
     for name, title in _RATES.items():
         yield [title, str(getattr(result, name))]
@@ -115,7 +113,7 @@ def _event_rows(result: "Evaluation") -> Iterator[list[str]]:
     yield ["calibration intercept", f"{result.calibration.intercept:.2f}"]
 
 
-def comparison_page(result: "Comparison") -> Page:
+def comparison_page(result: Comparison) -> Page:
     table = [["model", "method", *(TITLES[name] for name in _HEADLINE)]]
     for (model, method), each in result.evaluations.items():
         table.append([model, method, *(shown(name, getattr(each, name)) for name in _HEADLINE)])

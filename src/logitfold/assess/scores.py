@@ -41,7 +41,7 @@ class Scores:
         rule: Rule,
         *,
         resampled: bool = True,
-        stratified: "Scores | None" = None,
+        stratified: Scores | None = None,
     ) -> None:
         self.run, self.rule, self.resampled, self.stratified = run, rule, resampled, stratified
         self._spreads: dict[str, Spread] = {}
@@ -78,7 +78,7 @@ class Scores:
         most = 1 if self.run.class_count == 2 else 2
         return intervals.brier_interval(value, spread, self._reach * self._loss_widening, most)
 
-    def baseline(self, totals: Floats) -> "Scores":
+    def baseline(self, totals: Floats) -> Scores:
         """The same rows, each given the class shares in `totals`. Later classes get none."""
         run, shares = self.run, np.zeros(self.run.class_count)
         shares[: len(totals)] = totals / totals.sum()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def source_of(X: Any, groups: Any, test: Any) -> Source:
     return Source(X, groups, test[0] if isinstance(test, tuple | list) and test else None)
 
 
-Method: TypeAlias = Any  # a fold count, "loo", "bootstrap", a splitter or a list of index pairs
+type Method = Any  # a fold count, "loo", "bootstrap", a splitter or a list of index pairs
 
 
 def row_count(X: Any) -> int:
@@ -147,7 +147,7 @@ def in_input_order(dataset: Dataset, values: Any, filler: float) -> Any:
 def _split(pair: Any, number: int, position: Ints) -> Split:
     try:
         train, test = pair
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LogitfoldError(
             f"Item {number} of cv is not a (train, test) pair of row numbers. "
             "To try several methods at once, use compare."

@@ -26,6 +26,15 @@ from logitfold.cli.options import (
 )
 from logitfold.cli.plot_app import plot_app
 from logitfold.errors import LogitfoldError
+lazy from logitfold.cli import (
+    console,
+    evaluating,
+    fitting,
+    inferring,
+    inspecting,
+    predicting,
+    reporting,
+)
 
 BAD_INPUT = 2
 
@@ -55,9 +64,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _refused(message: str) -> int:
-    from logitfold.cli.console import complain
-
-    complain(message)
+    console.complain(message)
     return BAD_INPUT
 
 
@@ -90,9 +97,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Estimate how well a model predicts new rows."""
-    from logitfold.cli.evaluating import evaluate
-
-    evaluate(data, scoring, model, reading, running, details=details, json=json)
+    evaluating.evaluate(data, scoring, model, reading, running, details=details, json=json)
 
 
 @command(app)
@@ -107,9 +112,7 @@ def fit(
     json: Json = False,
 ) -> None:
     """Fit a model, show its coefficients, and save it."""
-    from logitfold.cli.fitting import fit
-
-    fit(data, model, reading, running, output, threshold, overwrite=overwrite, json=json)
+    fitting.fit(data, model, reading, running, output, threshold, overwrite=overwrite, json=json)
 
 
 @command(app)
@@ -127,9 +130,9 @@ def predict(
     json: Json = False,
 ) -> None:
     """Give each row of a file its class and probabilities."""
-    from logitfold.cli.predicting import predict
-
-    predict(model, file, reading, running, output, carry, threshold, overwrite=overwrite, json=json)
+    predicting.predict(
+        model, file, reading, running, output, carry, threshold, overwrite=overwrite, json=json
+    )
 
 
 @command(app)
@@ -142,9 +145,7 @@ def update(
     json: Json = False,
 ) -> None:
     """Continue a gradient-trained model on new rows."""
-    from logitfold.cli.fitting import update
-
-    update(model, file, reading, output, overwrite=overwrite, json=json)
+    fitting.update(model, file, reading, output, overwrite=overwrite, json=json)
 
 
 @command(app)
@@ -156,17 +157,13 @@ def odds(
     json: Json = False,
 ) -> None:
     """Give odds ratios, with intervals and tests."""
-    from logitfold.cli.inferring import odds
-
-    odds(data, inference, reading, running, json=json)
+    inferring.odds(data, inference, reading, running, json=json)
 
 
 @command(app)
 def inspect(data: DataOptions, reading: ReadingOptions, json: Json = False) -> None:
     """Show how a file is read, and what each column is for."""
-    from logitfold.cli.inspecting import inspect
-
-    inspect(data, reading, json=json)
+    inspecting.inspect(data, reading, json=json)
 
 
 @command(app)
@@ -182,6 +179,6 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one self-contained page of results and plots."""
-    from logitfold.cli.reporting import report
-
-    report(data, scoring, model, reading, running, output, title, context.obj, overwrite=overwrite)
+    reporting.report(
+        data, scoring, model, reading, running, output, title, context.obj, overwrite=overwrite
+    )

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+lazy from numba.core import event
+
 from logitfold.cli.wording import in_options
 from logitfold.notes import Note
 from logitfold.present.terminal.text import paragraph, printable
 from logitfold.progress import listening
+lazy from logitfold.assess.rendering import plain
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
@@ -25,8 +28,6 @@ def show(text: str, notes: Iterable[Note] = ()) -> None:
 
 
 def show_json(values: Mapping[str, Any], notes: Iterable[Note]) -> None:
-    from logitfold.assess.rendering import plain
-
     notes = list(notes)
     reworded = [Note(note.code, in_options(note.message), note.columns) for note in _once(notes)]
     _bar.clear()
@@ -66,7 +67,6 @@ def showing_progress() -> Iterator[None]:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Explain the wait if Numba has to compile, which it does only where its cache is empty."""
-    from numba.core import event
 
     class Announcer(event.Listener):
         has_spoken = False

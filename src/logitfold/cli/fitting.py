@@ -22,6 +22,7 @@ from logitfold.notes import counted
 from logitfold.present.terminal.data import quoted
 from logitfold.present.terminal.model import coefficients, fitted_model
 from logitfold.present.terminal.text import facts, page
+lazy from logitfold.model.gradient import fitting as stepped
 
 
 def fit(
@@ -63,8 +64,6 @@ def fit(
 def update(
     path: str, file: str, reading: ReadingOptions, output: str, *, overwrite: bool, json: bool
 ) -> None:
-    from logitfold.model.gradient import fitting as stepped
-
     check_output(output, [file], overwrite)  # a model may well take the place of its older self
     model = load_model(path)
     if model.settings.steps is None:

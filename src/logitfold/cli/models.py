@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from logitfold.cli.options import ModelOptions
 from logitfold.errors import LogitfoldError
 from logitfold.model.gradient.recipes import recipe
 from logitfold.model.settings import Settings, require
-
-T = TypeVar("T")
 
 DEFAULT_MODEL = "default model"
 
@@ -82,7 +80,7 @@ def checked_threshold(threshold: float | None, classes: int) -> float:
     return threshold
 
 
-def _word_or(
+def _word_or[T](
     convert: Callable[[str], T], text: str | None, word: str | None, option: str, rule: str
 ) -> T | str | None:
     if text is None or text.lower() == word:

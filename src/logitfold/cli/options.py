@@ -3,12 +3,11 @@
 import os
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from logitfold.tables.files.layout import Reading
+lazy from logitfold.tables.files.layout import Reading
 
 
 def option(section: str, names: str, metavar: str | None, text: str, **more: Any) -> Any:
@@ -81,7 +80,7 @@ class ReadingOptions:
     sheet: Annotated[Text, _reading("--sheet", "SHEET", "An Excel sheet's name or number.")] = None
 
     @property
-    def given(self) -> "Reading":
+    def given(self) -> Reading:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return cast("Reading", {key: value for key, value in values.items() if value is not None})
 

@@ -17,6 +17,7 @@ from logitfold.cli.options import (
     Texts,
     general,
 )
+lazy from logitfold.cli.plotting import plot_fit, plot_held_out, plot_odds, plot_sigmoid
 
 plot_app = typer.Typer(no_args_is_help=True, help="Draw a picture, as PNG, SVG or PDF.")
 
@@ -53,8 +54,6 @@ def boundary(
     ] = None,
 ) -> None:
     """The points by class, with the decision boundary."""
-    from logitfold.cli.plotting import plot_fit
-
     plot_fit("boundary", data, model, reading, running, picture, columns=columns)
 
 
@@ -70,8 +69,6 @@ def weights(
     ] = None,
 ) -> None:
     """Each weight against the step, for a gradient trainer."""
-    from logitfold.cli.plotting import plot_fit
-
     plot_fit("weights", data, model, reading, running, picture, terms=term)
 
 
@@ -83,8 +80,6 @@ def _add_plot_of_a_fit(kind: str, text: str) -> None:
         running: RunningOptions,
         picture: Picture,
     ) -> None:
-        from logitfold.cli.plotting import plot_fit
-
         plot_fit(kind, data, model, reading, running, picture)
 
     draw.__doc__ = text
@@ -100,8 +95,6 @@ def _add_plot_of_held_out_rows(kind: str, text: str) -> None:
         running: RunningOptions,
         picture: Picture,
     ) -> None:
-        from logitfold.cli.plotting import plot_held_out
-
         plot_held_out(kind, data, scoring, model, reading, running, picture)
 
     draw.__doc__ = text
@@ -123,14 +116,10 @@ def odds(
     picture: Picture,
 ) -> None:
     """Odds ratios with their intervals."""
-    from logitfold.cli.plotting import plot_odds
-
     plot_odds(data, inference, reading, running, picture)
 
 
 @command(plot_app)
 def sigmoid(picture: Picture) -> None:
     """The curve that turns a score into a probability."""
-    from logitfold.cli.plotting import plot_sigmoid
-
     plot_sigmoid(picture)

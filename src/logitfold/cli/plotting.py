@@ -24,6 +24,7 @@ from logitfold.errors import LogitfoldError
 from logitfold.model.train import fit_model
 from logitfold.notes import Note
 from logitfold.present.terminal.text import facts
+lazy from logitfold.cli.inferring import odds_of
 
 
 def plot_fit(
@@ -104,8 +105,6 @@ def plot_odds(
     running: RunningOptions,
     picture: Picture,
 ) -> None:
-    from logitfold.cli.inferring import odds_of
-
     _check(picture, data.file)
     with working(running) as place:
         study = with_copies_grouped(load_study(data, reading, place))

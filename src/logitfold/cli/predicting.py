@@ -22,6 +22,7 @@ from logitfold.present.terminal.text import facts
 from logitfold.tables.columns import Columns
 from logitfold.tables.frames import conform
 from logitfold.tables.levels import level_text
+lazy from logitfold.tables.large.opening import open_large
 
 Scored = tuple[pl.DataFrame, Floats]  # the carried columns, and rows by classes
 
@@ -76,8 +77,6 @@ def _scored(
     """The file's rows in order, in one batch or many. `notes` is complete once they all are."""
     schema = model.encoding.schema
     if place.streams(file):
-        from logitfold.tables.large.opening import open_large
-
         place.start_computing()
         shape = shape_of(schema, model.origin)
         large = open_large(file, place.client, shape.expected, **reading.given)

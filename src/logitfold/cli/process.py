@@ -10,6 +10,8 @@ import threading
 import time
 from typing import NoReturn
 
+lazy from logitfold.cli.app import run
+
 INTERRUPTED = 130
 
 _SECONDS_TO_TIDY_UP = 0.7
@@ -25,8 +27,6 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     interrupted = _watch_for_interrupt()
     try:
-        from logitfold.cli.app import run
-
         status = run(sys.argv[1:])
     finally:
         # A library may turn the interrupt into any error. An ordinary exit would wait for threads.

@@ -17,6 +17,7 @@ from logitfold.tables.files.layout import Layout
 from logitfold.tables.files.libsvm import read_libsvm
 from logitfold.tables.files.matching import FileShape, read_matching
 from logitfold.tables.files.source import Source, load_source
+lazy from logitfold.tables.large.opening import open_large
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,6 @@ def stream_rows(
     path: str, schema: Schema, origin: Origin, reading: ReadingOptions, place: Workplace
 ) -> Rows:
     """Open a labelled file whose predictors stay on disk, or on the cluster."""
-    from logitfold.tables.large.opening import open_large
-
     shape = shape_of(schema, origin)
     file = open_large(path, place.client, shape.expected, **reading.given)
     predictors, beside, notes = file.read(

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from logitfold.assess.cautions import shared_groups
 from logitfold.assess.copies import find_copies
@@ -132,9 +134,6 @@ def with_copies_grouped(study: Study) -> Study:
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The smallest groups that split neither of two groupings."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     rows = len(first)
     links = coo_array((np.ones(rows), (first, rows + second)), shape=(2 * rows, 2 * rows))
     return renumbered(connected_components(links, directed=False)[1][first])

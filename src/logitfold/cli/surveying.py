@@ -1,7 +1,7 @@
 """A first look at a file: how it is laid out, and what each column is for."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from logitfold.cli.options import DataOptions, ReadingOptions
 from logitfold.cli.second_file import is_libsvm, load
@@ -11,9 +11,7 @@ from logitfold.notes import Note
 from logitfold.tables.files.libsvm import SparseTable, read_libsvm
 from logitfold.tables.files.source import Source
 from logitfold.tables.survey.inspection import Inspection, inspect_table
-
-if TYPE_CHECKING:
-    from logitfold.tables.large.opening import LargeFile
+lazy from logitfold.tables.large.opening import LargeFile, open_large
 
 _COLUMN_OPTIONS = ("drop", "keep", "categorical", "group", "weights")
 
@@ -22,7 +20,7 @@ _COLUMN_OPTIONS = ("drop", "keep", "categorical", "group", "weights")
 class Survey:
     read: Inspection | SparseTable
     notes: tuple[Note, ...]
-    large: "LargeFile | None" = None
+    large: LargeFile | None = None
     """The file to stream, where `read` covers only its first rows."""
 
 
@@ -31,8 +29,6 @@ def survey(data: DataOptions, reading: ReadingOptions, place: Workplace) -> Surv
     choices: dict[str, Any] = {name: getattr(data, name) for name in names}
     notes = tuple(_list_note(marker) for marker in reading.na or () if "," in marker)
     if place.streams(data.file):
-        from logitfold.tables.large.opening import open_large
-
         large = open_large(data.file, place.client, **reading.given)
         inspection = large.inspect(**choices)
         return Survey(inspection, (*notes, *inspection.notes), large)

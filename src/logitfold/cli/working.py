@@ -12,6 +12,7 @@ from logitfold.errors import LogitfoldError, LogitfoldWarning
 from logitfold.notes import Note
 from logitfold.tables.large.paths import is_large
 from logitfold.threads import using_threads
+lazy from logitfold.tables.large.cluster import connected
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,6 @@ def working(running: RunningOptions, may_be_light: bool = False) -> Iterator[Wor
     with ExitStack() as stack:
         client = None
         if running.scheduler is not None:
-            from logitfold.tables.large.cluster import connected
-
             client = stack.enter_context(connected(running.scheduler))
 
         def start_computing() -> None:

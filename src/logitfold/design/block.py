@@ -44,10 +44,10 @@ class Block(NamedTuple):
         gram[: scaled.shape[1], : scaled.shape[1]] = scaled.T @ scaled
         return gram
 
-    def squared(self) -> "Block":
+    def squared(self) -> Block:
         return self._replace(dense=frozen(self.dense**2), values=frozen(self.values**2))
 
-    def take(self, rows: Ints) -> "Block":
+    def take(self, rows: Ints) -> Block:
         if not len(self.starts):
             return self._replace(dense=frozen(self.dense[rows]))
         first = self.starts[rows].astype(np.intp)

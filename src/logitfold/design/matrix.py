@@ -45,7 +45,7 @@ class Design:
         )
         return source.blocks().derive(partial(self.encoding.block, has_gaps=self.has_gaps), keep)
 
-    def take(self, rows: Ints) -> "Design":
+    def take(self, rows: Ints) -> Design:
         """Some rows gathered into memory, with the whole table's encoding and statistics."""
         return replace(self, source=self.source.take(rows))
 

@@ -27,9 +27,7 @@ class Moments:
         """After gaps have taken the mean; 1 for a constant column."""
         return np.where(self.spreads > 0, self.spreads / self.totals, 1.0)
 
-    def without(
-        self, values: Floats, gaps: Bools | None, weights: Floats
-    ) -> tuple["Moments", Bools]:
+    def without(self, values: Floats, gaps: Bools | None, weights: Floats) -> tuple[Moments, Bools]:
         """One training set less each of some rows, and the rows where subtraction is not safe."""
         weights = weights[:, None]
         removed = weights if gaps is None else weights * ~gaps

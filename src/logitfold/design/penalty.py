@@ -31,11 +31,11 @@ class Penalty:
     pin: Floats | None = None
     """Terms by terms: holds an unpenalised fit still in directions that the data cannot see."""
 
-    def select(self, fits: Ints | slice) -> "Penalty":
+    def select(self, fits: Ints | slice) -> Penalty:
         parts = self.strengths[fits], self.diagonals[fits], self.gap_means[fits]
         return Penalty(self.encoding, *parts, self.pin)
 
-    def at(self, C: float | Floats) -> "Penalty":
+    def at(self, C: float | Floats) -> Penalty:
         strengths = np.ones(len(self.diagonals)) / C
         return Penalty(self.encoding, strengths, self.diagonals, self.gap_means, self.pin)
 
@@ -69,7 +69,7 @@ class Penalty:
             self.diagonals @ own + means**2 @ own[numbers] - 2 * means @ crossed
         )
 
-    def distances(self, base: "Penalty") -> Floats:
+    def distances(self, base: Penalty) -> Floats:
         """For each fit, a bound on its penalty's relative change from `base`, in any direction."""
         count, numbers = self.encoding.numbers, self.encoding.gapped
         changes = np.abs(self.diagonals[:, :count] / base.diagonals[:, :count] - 1)

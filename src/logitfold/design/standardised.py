@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from logitfold.arrays import Floats, Ints, frozen
 from logitfold.compiled import compiled
@@ -34,8 +35,6 @@ class Terms(NamedTuple):
 
     def sparse(self) -> Any:
         """The sparse terms by rows, as a SciPy array."""
-        from scipy.sparse import csr_array
-
         parts = self.values, self.rows.view(np.int32), self.starts
         return csr_array(parts, shape=(len(self.starts) - 1, self.dense.shape[1]))
 

@@ -37,7 +37,7 @@ class Summary:
     def is_constant(self) -> Bools:
         return self.lows >= self.highs
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         combine: dict[str, Any] = {
             "centres": lambda same, _: same,
             "lows": np.minimum,
@@ -144,7 +144,7 @@ def summarise_block(
     gap_rows, gap_weights, sums, squares, lows, highs = figures
     return Summary(
         centres,
-        weights.sum(),
+        float(weights.sum()),
         gap_rows,
         gap_weights,
         sums,

@@ -27,10 +27,10 @@ class Weightings:
     def __len__(self) -> int:
         return self.counts.shape[1]
 
-    def select(self, fits: Ints | slice) -> "Weightings":
+    def select(self, fits: Ints | slice) -> Weightings:
         return Weightings(self.weights, self.parts, self.counts[:, fits])
 
-    def take(self, rows: Ints) -> "Weightings":
+    def take(self, rows: Ints) -> Weightings:
         weights, parts = sliced([self.weights, self.parts], rows)
         return Weightings(weights, parts, self.counts)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,6 @@ from logitfold.infer.profile import Profiles
 from logitfold.infer.terms import Terms
 from logitfold.progress import tracked
 from logitfold.threads import in_parallel
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _WORTH_THREADS = 5_000  # rows: with fewer, a refit is mostly Python, which threads only slow down
 
@@ -105,7 +102,7 @@ def column_table(terms: Terms, statistics: list[float]) -> pl.DataFrame:
     )
 
 
-def _each(profiles: Profiles, task: str, work: Callable[[T], R], items: list[T]) -> list[R]:
+def _each[T, R](profiles: Profiles, task: str, work: Callable[[T], R], items: list[T]) -> list[R]:
     large = len(profiles.likelihood.problem.design) >= _WORTH_THREADS
     return list(tracked(task, (in_parallel if large else map)(work, items), len(items)))
 

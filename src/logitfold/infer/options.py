@@ -41,7 +41,7 @@ class OddsOptions:
         is_mapping = reference is None or isinstance(reference, Mapping)
         require(is_mapping, "reference", reference, "a dict from columns to levels")
 
-    def settled(self, lazy: bool, grouped: bool) -> "OddsOptions":
+    def settled(self, lazy: bool, grouped: bool) -> OddsOptions:
         """With errors and intervals decided, for a table that may be on disk or have groups."""
         errors = self.errors if self.errors != "auto" else "robust" if grouped else "classical"
         if lazy and (self.intervals == "profile" or self.method == "firth"):

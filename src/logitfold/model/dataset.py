@@ -42,7 +42,7 @@ class Dataset:
     def _class_totals(self) -> Floats:
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
-    def take(self, rows: Ints) -> "Dataset":
+    def take(self, rows: Ints) -> Dataset:
         """The chosen rows, with the same levels and classes. A lazy table keeps its own order."""
         if not isinstance(self.columns, Columns):
             rows = np.sort(rows)
@@ -55,7 +55,7 @@ class Dataset:
             kept=rows if self.kept is None else self.kept[rows],
         )
 
-    def reweighted(self, counts: Floats) -> "Dataset":
+    def reweighted(self, counts: Floats) -> Dataset:
         """The training set in which each row appears `counts` times."""
         weights = counts.astype(float) if self.weights is None else counts * self.weights
         dataset = replace(self, weights=weights)
@@ -63,12 +63,12 @@ class Dataset:
             dataset = dataset.take(np.flatnonzero(weights))
         return replace(dataset, weights=None) if np.all(dataset.weights == 1) else dataset
 
-    def with_classes(self, present: Ints) -> "Dataset":
+    def with_classes(self, present: Ints) -> Dataset:
         """The same rows, none of which is outside the `present` classes, with only those."""
         labels = np.searchsorted(present, self.labels).astype(np.int32)
         return replace(self, labels=labels, classes=self.classes[present])
 
-    def compacted(self) -> "Dataset":
+    def compacted(self) -> Dataset:
         """Without rows of weight 0, and without levels and classes that no row has."""
         dataset = self if self.weights is None else self.reweighted(np.ones(len(self)))
         if dataset.kept is None:

@@ -137,11 +137,11 @@ class FittedModel:
         return expectations_of(self.encoding, self.lows, self.highs, self.settings.missing)
 
     @cached_property
-    def _uncentred(self) -> "FittedModel":
+    def _uncentred(self) -> FittedModel:
         """The same model for sparse rows, which cannot be shifted."""
         return self.recentred(np.zeros(self.encoding.numbers))
 
-    def recentred(self, centres: Floats) -> "FittedModel":
+    def recentred(self, centres: Floats) -> FittedModel:
         """The same model, with other numbers subtracted from the columns."""
         coefs = self.coefs.copy()
         coefs[:, -1] += coefs[:, : len(centres)] @ (centres - self.encoding.centres)

@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -17,9 +17,7 @@ from logitfold.model.dataset import Dataset
 from logitfold.notes import Note, counted
 from logitfold.present import decisions, figures, opening, rows
 from logitfold.present.subjects import first_evaluation, method_title
-
-if TYPE_CHECKING:
-    from logitfold.tables.survey.inspection import Inspection
+lazy from logitfold.tables.survey.inspection import Inspection
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "matplotlib")
 # Notes that could undo the verdict, and so are repeated beside it.
@@ -82,7 +80,7 @@ def write_report(
     comparison: Comparison,
     *,
     test: Dataset | None = None,
-    inspection: "Inspection | None" = None,
+    inspection: Inspection | None = None,
     command: str | None = None,
     title: str | None = None,
     notes: Iterable[Note] = (),
@@ -111,7 +109,7 @@ def _page(
     dataset: Dataset,
     comparison: Comparison,
     test: Dataset | None,
-    inspection: "Inspection | None",
+    inspection: Inspection | None,
     command: str | None,
     title: str | None,
     notes: Iterable[Note],

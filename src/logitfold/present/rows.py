@@ -1,7 +1,6 @@
 """The report's account of the table: its classes and columns, and the rows predicted worst."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,9 +14,7 @@ from logitfold.tables.columns import Columns
 from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
 from logitfold.tables.survey.roles import ColumnRole, summarise
-
-if TYPE_CHECKING:
-    from logitfold.tables.survey.inspection import Inspection
+lazy from logitfold.tables.survey.inspection import Inspection
 
 _MOST_CLASSES = 12
 _MOST_COLUMNS = 40
@@ -45,7 +42,7 @@ class WorstRows:
 
 
 def data_summary(
-    dataset: Dataset, result: Evaluation, inspection: "Inspection | None"
+    dataset: Dataset, result: Evaluation, inspection: Inspection | None
 ) -> DataSummary:
     totals, schema = dataset.class_totals(), dataset.columns.schema
     classes = [
@@ -61,7 +58,7 @@ def data_summary(
     if dataset.groups is not None:
         sentence += f" in {counted(int(dataset.groups.max()) + 1, 'group')}"
     if dataset.weights is not None:
-        sentence += f", of total weight {amount(totals.sum())},"
+        sentence += f", of total weight {amount(float(totals.sum()))},"
     sentence += f" and {counted(schema.width, 'predictor')}."
     if inspection:
         sentence = f"{sentence} The file was read as {inspection.layout}."
@@ -100,7 +97,7 @@ def _series(table: Columns, position: int) -> pl.Series:
     return values.floor().cast(pl.Int32).cast(pl.Date) if position in schema.dates else values
 
 
-def worst_rows(result: Evaluation, dataset: Dataset, inspection: "Inspection | None") -> WorstRows:
+def worst_rows(result: Evaluation, dataset: Dataset, inspection: Inspection | None) -> WorstRows:
     """The held-out rows whose true class got the least probability."""
     run, schema = held_out(result), dataset.columns.schema
     losses = -run.log_probabilities[np.arange(len(run)), run.labels]

@@ -100,7 +100,7 @@ class _Anchor:
         squares = np.resize(design.squares, len(change))
         per_row = np.mean(curvature.diagonal()[squares > 0] / squares[squares > 0])
         typical_move = np.sqrt(abs(change @ curvature @ change) / (per_row * design.summary.total))
-        return fit._replace(staleness=max(fit.staleness, self.fit.staleness) + typical_move)
+        return fit._replace(staleness=max(fit.staleness, self.fit.staleness) + float(typical_move))
 
     def forecast(self, strength: float) -> tuple[float, float, Floats]:
         """The tilt, its margin of error, and the coefficients."""

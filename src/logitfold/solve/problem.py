@@ -56,7 +56,7 @@ class Problem:
         """Each fit's weight in the loss."""
         return (self.class_totals * self.class_weights).sum(axis=0)
 
-    def select(self, fits: Ints | slice) -> "Problem":
+    def select(self, fits: Ints | slice) -> Problem:
         return Problem(
             self.design,
             self.labels,
@@ -67,13 +67,13 @@ class Problem:
             self.delicate[fits],
         )
 
-    def one(self, fit: int) -> "Problem":
+    def one(self, fit: int) -> Problem:
         return self if len(self) == 1 else self.select(slice(fit, fit + 1))
 
-    def at(self, C: float | Floats) -> "Problem":
+    def at(self, C: float | Floats) -> Problem:
         return replace(self, penalty=self.penalty.at(C))
 
-    def take(self, rows: Ints) -> "Problem":
+    def take(self, rows: Ints) -> Problem:
         """The same fits to some of the rows, gathered into memory."""
         labels, weightings = self.labels[rows], self.weightings.take(rows)
         totals = weightings.class_totals(labels, len(self.class_weights))
@@ -101,7 +101,7 @@ class Problem:
         return self.labels, self.weightings.weights, self.weightings.parts
 
     @cached_property
-    def weigher(self) -> "Weigher":
+    def weigher(self) -> Weigher:
         """How the first fit weighs rows."""
         return Weigher(self.weightings.counts[:, 0], self.class_weights[:, 0])
 

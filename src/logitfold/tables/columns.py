@@ -53,15 +53,15 @@ class Source(Protocol):
 
     def __len__(self) -> int: ...
 
-    def blocks(self) -> "Rows[Columns]": ...
+    def blocks(self) -> Rows[Columns]: ...
 
-    def take(self, rows: Ints) -> "Columns":
+    def take(self, rows: Ints) -> Columns:
         """Gather the chosen rows into memory."""
 
-    def subset(self, rows: Ints) -> "Source":
+    def subset(self, rows: Ints) -> Source:
         """The chosen rows, which must be in order, left wherever the table is kept."""
 
-    def without_unused_levels(self) -> "Source": ...
+    def without_unused_levels(self) -> Source: ...
 
 
 def subset(source: Source, rows: Ints) -> Source:
@@ -91,16 +91,16 @@ class Columns:
     def stored_values(self) -> int:
         return int(self.numbers.size + self.codes.size)
 
-    def take(self, rows: Ints | slice) -> "Columns":
+    def take(self, rows: Ints | slice) -> Columns:
         return Columns(self.schema, self.numbers[rows], self.codes[rows])
 
-    def subset(self, rows: Ints) -> "Columns":
+    def subset(self, rows: Ints) -> Columns:
         return self.take(rows)
 
-    def blocks(self) -> "Rows[Columns]":
+    def blocks(self) -> Rows[Columns]:
         return self._blocks
 
-    def without_unused_levels(self) -> "Columns":
+    def without_unused_levels(self) -> Columns:
         codes, levels = self.codes.copy(), {}
         for index, (position, texts) in enumerate(self.schema.levels.items()):
             known = codes[:, index] >= 0
@@ -109,7 +109,7 @@ class Columns:
         return Columns(replace(self.schema, levels=levels), self.numbers, codes)
 
     @cached_property
-    def _blocks(self) -> "Rows[Columns]":
+    def _blocks(self) -> Rows[Columns]:
         width = self.schema.width + sum(map(len, self.schema.levels.values()))
         spans = block_spans(len(self), self.stored_values, width)
         parts = [Columns(self.schema, self._numbers_in(span), self.codes[span]) for span in spans]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
@@ -23,6 +24,7 @@ from logitfold.tables.series import (
     not_a_number,
     to_numbers,
 )
+lazy from logitfold.tables.large.stored import store_matching, store_training
 
 _MANY_NUMBERS = 30  # text with this many numeric levels and a stray word is a column of numbers
 
@@ -93,8 +95,6 @@ class _Table:
 
 
 def _from_arrow(table: Any) -> Any:
-    import polars as pl
-
     return pl.from_arrow(table)
 
 
@@ -134,8 +134,6 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 def as_columns(X: Any, categorical: Iterable[str | int] | None = None) -> Source:
     """Read a training table. `categorical` holds names, or positions from 0."""
     if is_lazy(X):
-        from logitfold.tables.large.stored import store_training
-
         return store_training(X, categorical)
     table = _Table(X)
     chosen = {position_of(table, column) for column in categorical or ()}
@@ -207,8 +205,6 @@ def stray_word(levels: tuple[str, ...]) -> int | None:
 def conform(X: Any, schema: Schema, model: str = "the model") -> tuple[Source, list[Note]]:
     """Read a new table with the columns, types and levels of a training table."""
     if is_lazy(X):
-        from logitfold.tables.large.stored import store_matching
-
         return store_matching(X, schema, model)
     return conform_in_memory(X, schema, model)
 

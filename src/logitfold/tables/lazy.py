@@ -44,7 +44,7 @@ def reading(name: str) -> Iterator[None]:
     """Name the table when the library that evaluates it fails. A query can raise anything."""
     try:
         yield
-    except (LogitfoldError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+    except LogitfoldError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit:
         raise
     except BaseException as error:  # a panic in Polars is no Exception
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]

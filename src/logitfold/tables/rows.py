@@ -8,33 +8,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from logitfold.threads import in_parallel
-
-T = TypeVar("T")
-U = TypeVar("U")
-R = TypeVar("R")
 
 _LEAST_VALUES = 1 << 16  # a smaller block does not repay its hand-over to a thread
 _USUAL_VALUES = 1 << 20
 _FEW_BLOCKS = 8
 
 
-class Rows(ABC, Generic[T]):
+class Rows[T](ABC):
     """Blocks of type `T`. `vectors` have one entry per row, and each block gets its own slice."""
 
     in_memory: ClassVar[bool] = False
     """Whether a pass is cheap. If not, solvers do as much as they can in each one."""
 
     @abstractmethod
-    def map(self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
+    def map[R](self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
         """Yield `work(block, *slices)` for each block in order. A `None` stays `None`."""
 
     @abstractmethod
-    def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":
+    def derive[U](self, convert: Callable[[T], U], keep: bool) -> Rows[U]:
         """The same rows, converted. `keep` says that the converted blocks are worth storing."""
 
     def sum(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
@@ -67,14 +63,14 @@ def sliced(vectors: Sequence[Any], span: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class MemoryRows(Rows[T]):
+class MemoryRows[T](Rows[T]):
     """Blocks in this process, worked on by threads."""
 
     in_memory: ClassVar[bool] = True
     spans: Sequence[slice]
     block: Callable[[int], T]
 
-    def map(self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
+    def map[R](self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
         def run(index: int) -> R:
             return work(self.block(index), *sliced(vectors, self.spans[index]))
 
@@ -82,7 +78,7 @@ class MemoryRows(Rows[T]):
             return iter([work(self.block(0), *vectors)])
         return in_parallel(run, range(len(self.spans)))
 
-    def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":
+    def derive[U](self, convert: Callable[[T], U], keep: bool) -> Rows[U]:
         if keep:
             return MemoryRows(self.spans, list(self.map(convert)).__getitem__)
         return MemoryRows(self.spans, lambda index: convert(self.block(index)))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
@@ -31,8 +32,6 @@ def as_series(values: Any) -> Any:
         values = collected(values)
     library = library_of(values)
     if library == "pyarrow":
-        import polars as pl
-
         values, library = pl.from_arrow(values), "polars"
     if library and len(values.shape) == 1:
         return values
@@ -111,7 +110,7 @@ def _parse(value: Any, name: str, kind: Kind, codes: Ints, code: int) -> float:
         return np.nan
     try:
         return float((np.datetime64(value) - _EPOCH) / _DAY if kind == "date" else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         if isinstance(value, dict | list | set):
             raise _unusable(name, type(value).__name__) from None
         raise not_a_number(name, value, int(np.argmax(codes == code)), kind) from None
@@ -144,8 +143,6 @@ def factorise(series: Any) -> tuple[Ints, list[Any]]:
 
 
 def _factorise_polars(series: Any) -> tuple[Ints, list[Any]]:
-    import polars as pl
-
     if series.dtype.is_float():
         series = series.fill_nan(None)
     if series.dtype in (pl.Categorical, pl.Enum):

@@ -20,7 +20,7 @@ class Checkpoint(NamedTuple):
     counts: Floats
     """Laid out as `solve.gradient.counts.COUNTS`. The seed and the epoch fix every order."""
 
-    def widened(self, width: int, places: Ints | slice) -> "Checkpoint":
+    def widened(self, width: int, places: Ints | slice) -> Checkpoint:
         """With the terms at `places` among new ones, which start at 0."""
         if width == self.weights.shape[2]:
             return self
@@ -29,5 +29,5 @@ class Checkpoint(NamedTuple):
         weights[..., places], sums[:, places] = self.weights, self.class_sums
         return self._replace(weights=weights, class_sums=sums)
 
-    def copy(self) -> "Checkpoint":
+    def copy(self) -> Checkpoint:
         return Checkpoint(*(part.copy() for part in self))

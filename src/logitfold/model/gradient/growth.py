@@ -78,7 +78,7 @@ def joined_terms(old: Encoding, new: Encoding) -> tuple[Encoding, Ints | slice]:
     """The terms of both, and where the old ones stand among them. `new` has every old level."""
     if old is new or not (old.gap_levels or len(new.gapped)):
         return old, slice(None)
-    gap_levels = tuple(map(max, old.gap_levels, new.gap_levels))
+    gap_levels = tuple(map(max, old.gap_levels, new.gap_levels, strict=True))
     both = replace(new, gapped=np.union1d(old.gapped, new.gapped), gap_levels=gap_levels)
     if both.width == old.width:
         return old, slice(None)

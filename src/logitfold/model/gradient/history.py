@@ -66,12 +66,12 @@ class Recorder:
     """The first step that could have been recorded."""
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...], since: int = 0) -> "Recorder":
+    def blank(cls, shape: tuple[int, ...], since: int = 0) -> Recorder:
         places = min(max(_MOST_VALUES // (shape[0] * shape[1]), 2), _MOST_RECORDS)
         return cls(np.zeros((places, *shape)), np.zeros(places), since=since)
 
     @classmethod
-    def continuing(cls, history: History) -> "Recorder":
+    def continuing(cls, history: History) -> Recorder:
         grid, records = history._grid, history._parts[0]
         recorder = cls.blank(records.shape[1:], grid.start)
         recorder.stride, first = grid.step, grid.start // grid.step
@@ -82,7 +82,7 @@ class Recorder:
     def has_room(self, steps: float) -> bool:
         return steps < self.stride * len(self.losses)
 
-    def refitted(self, done: int, steps: int, width: int, places: Ints | slice) -> "Recorder":
+    def refitted(self, done: int, steps: int, width: int, places: Ints | slice) -> Recorder:
         """The first `done` steps' records, with room for `steps` and their terms at `places`."""
         if self.has_room(steps) and width == self.records.shape[2]:
             return self

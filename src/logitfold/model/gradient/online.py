@@ -39,14 +39,14 @@ class OnlineTrainer:
         self._notes = {note.code: note for note in model.notes} if model else {}
 
     @classmethod
-    def starting(cls, settings: Settings, classes: Any, notes: list[Note]) -> "OnlineTrainer":
+    def starting(cls, settings: Settings, classes: Any, notes: list[Note]) -> OnlineTrainer:
         """`notes` are given out with the first chunk's."""
         online = cls(settings, None if classes is None else _sorted_classes(classes))
         online._notes = {note.code: note for note in notes}
         return online
 
     @classmethod
-    def resuming(cls, model: FittedModel, settings: Settings) -> "OnlineTrainer":
+    def resuming(cls, model: FittedModel, settings: Settings) -> OnlineTrainer:
         if model.checkpoint is None:
             raise LogitfoldError(
                 "This model was solved exactly, and only one trained by gradient steps can be "
@@ -149,7 +149,7 @@ class _Lane:
         labels = y.tolist() if type(y) is np.ndarray else y
         try:
             place = self.places[labels[0]] if type(labels) is list and len(labels) == 1 else -1
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return False
         trainer = self.trainer
         _, moments, class_totals, _, counts = trainer.state

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from logitfold.notes import Note
 from logitfold.progress import listening, tracked
 from logitfold.tables.columns import Columns, subset
 from logitfold.threads import in_parallel
-
-T = TypeVar("T")
 
 _SMALL_TABLE = 1 << 22  # values: each thread may hold a copy of such a table
 
@@ -71,7 +68,7 @@ def _fit_draw(settings: Settings, dataset: Dataset, counts: Floats) -> FittedMod
             chosen = _train_on(settings, dataset, np.minimum(counts, 1)).C
             settings = replace(settings, C=chosen) if chosen > 0 else settings
         return _train_on(settings, dataset, counts)
-    except (ConvergenceError, SeparationError):
+    except ConvergenceError, SeparationError:
         return None
 
 
@@ -82,7 +79,9 @@ def _train_on(settings: Settings, dataset: Dataset, counts: Floats) -> FittedMod
         return train(settings, dataset.reweighted(counts), firth_if_separated=True)
 
 
-def _side_by_side(work: Callable[[int], T], items: Sequence[int], dataset: Dataset) -> Iterable[T]:
+def _side_by_side[T](
+    work: Callable[[int], T], items: Sequence[int], dataset: Dataset
+) -> Iterable[T]:
     columns = dataset.columns
     small = isinstance(columns, Columns) and columns.stored_values <= _SMALL_TABLE
     return tracked("Refitting", (in_parallel if small else map)(work, items), len(items))

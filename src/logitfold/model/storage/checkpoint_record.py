@@ -28,7 +28,7 @@ class CheckpointRecord(Struct, forbid_unknown_fields=True):
     counts: dict[str, _Size]
 
     @classmethod
-    def of(cls, state: Checkpoint) -> "CheckpointRecord":
+    def of(cls, state: Checkpoint) -> CheckpointRecord:
         latest, average = state.weights.tolist()
         observed, means, spreads = state.moments[[OBSERVED, MEANS, SPREADS]].tolist()
         counts = dict(zip(COUNTS, state.counts.tolist(), strict=True))

@@ -137,7 +137,7 @@ def _shade_many(ax: Axes, model: FittedModel, plane: Plane) -> None:
         box = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1.5}
         for winner in np.flatnonzero(np.bincount(winners.ravel()) > _ROOMY * winners.size):
             rows, columns = np.nonzero(winners == winner)
-            middle = plane.xs[columns].mean(), plane.ys[rows].mean()
+            middle = float(plane.xs[columns].mean()), float(plane.ys[rows].mean())
             name = short(model.classes[winner], 12)
             canvas.as_text(
                 [ax.text(*middle, name, size="x-small", ha="center", va="center", bbox=box)]

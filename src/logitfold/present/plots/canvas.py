@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, NullFormatter
+lazy from matplotlib import pyplot  # so that a notebook or `pyplot.show` displays the figure
 
 from logitfold.present.plots.fonts import fallback_families
 from logitfold.tables.files.records import shortened
@@ -35,8 +36,6 @@ def new_axes(size: tuple[float, float]) -> Axes:
 def prepared(ax: Axes | None, size: tuple[float, float] = WIDE, grid: bool = True) -> Axes:
     """The caller's axes or new ones, with a light frame."""
     if ax is None and {"matplotlib.pyplot", "IPython"} & sys.modules.keys():
-        from matplotlib import pyplot  # so that a notebook or `pyplot.show` displays the figure
-
         ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
     elif ax is None:
         ax = new_axes(size)

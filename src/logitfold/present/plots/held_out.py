@@ -63,7 +63,7 @@ def calibration(result: Evaluation | Comparison, *, ax: Axes | None = None) -> A
     for index, label in enumerate(labels):
         bins, style = curves.calibration_bins(run, label), canvas.stroke(index)
         (line,) = ax.plot(bins.predicted, bins.observed, marker=canvas.marker(index), ms=5, **style)
-        reach = max(reach, bins.predicted.max(), bins.high.max())
+        reach = max(reach, float(bins.predicted.max()), float(bins.high.max()))
         if len(labels) == 1:
             ax.vlines(bins.predicted, bins.low, bins.high, style["color"], alpha=0.45)
         entries.append((line, _name(result, label) + ", with 95% intervals" * (len(labels) == 1)))

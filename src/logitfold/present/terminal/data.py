@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +23,7 @@ from logitfold.tables.files.libsvm import SparseTable
 from logitfold.tables.levels import level_text
 from logitfold.tables.survey.inspection import Inspection
 from logitfold.tables.survey.roles import ColumnRole
-
-if TYPE_CHECKING:
-    from logitfold.model.dataset import Dataset
+lazy from logitfold.model.dataset import Dataset
 
 _ROOM = 110  # for a list of names: about two lines, with the words around it
 
@@ -44,7 +41,7 @@ def file_facts(read: Inspection | SparseTable, rows: int) -> list[Fact]:
     return [("File", f"{name_of(read)}: {layout}")]
 
 
-def target_facts(origin: Origin, dataset: "Dataset") -> list[Fact]:
+def target_facts(origin: Origin, dataset: Dataset) -> list[Fact]:
     event = f"; the event is {quoted(dataset.classes[1])}" if len(dataset.classes) == 2 else ""
     return [
         ("Target", f"{clipped(origin.target)}: {_class_counts(dataset)}{event}"),
@@ -53,7 +50,7 @@ def target_facts(origin: Origin, dataset: "Dataset") -> list[Fact]:
     ]
 
 
-def column_facts(read: Inspection | SparseTable, dataset: "Dataset") -> list[Fact]:
+def column_facts(read: Inspection | SparseTable, dataset: Dataset) -> list[Fact]:
     schema = dataset.columns.schema
     if isinstance(read, SparseTable):
         values = counted(read.matrix.nnz, "stored value")
@@ -73,7 +70,7 @@ def column_facts(read: Inspection | SparseTable, dataset: "Dataset") -> list[Fac
     return [("Used", "; ".join(used)), ("Left out", "; ".join(left_out))]
 
 
-def test_facts(name: str | None, test: "Dataset | None") -> list[Fact]:
+def test_facts(name: str | None, test: Dataset | None) -> list[Fact]:
     if test is None:
         return []
     return [("Test", f"{name}: {counted(len(test), 'row')}; {_class_counts(test)}")]
@@ -116,20 +113,20 @@ def _why(column: ColumnRole, briefly: bool = False) -> str:
     return column.reason if column.role == "constant" else f"{column.role}: {column.reason}"
 
 
-def _class_counts(dataset: "Dataset") -> str:
+def _class_counts(dataset: Dataset) -> str:
     counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
     pairs = zip(dataset.classes.tolist(), counts.tolist(), strict=True)
     return some_of([f"{quoted(label)} {count:,}" for label, count in pairs], _ROOM)
 
 
-def _groups(origin: Origin, dataset: "Dataset") -> str:
+def _groups(origin: Origin, dataset: Dataset) -> str:
     if dataset.groups is None:
         return ""
     source = "rows and their copies" if origin.group is None else clipped(origin.group)
     return f"{source}: {counted(int(dataset.groups.max()) + 1, 'group')}"
 
 
-def _weights(origin: Origin, dataset: "Dataset") -> str:
+def _weights(origin: Origin, dataset: Dataset) -> str:
     if origin.weights is None:
         return ""
     return f"{clipped(origin.weights)}, adding up to {dataset.class_totals().sum():,.10g}"

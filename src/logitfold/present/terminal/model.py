@@ -1,7 +1,6 @@
 """A model's settings and coefficients, for the terminal."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from logitfold.model.fitted import FittedModel
 from logitfold.model.settings import Settings
 from logitfold.notes import counted
 from logitfold.present.terminal.text import clipped, page, table
-
-if TYPE_CHECKING:
-    from logitfold.assess.compare import Comparison
+lazy from logitfold.assess.compare import Comparison
 
 _MOST_TERMS = 25
 _MOST_CLASSES = 6
@@ -30,7 +27,7 @@ _ORDERS = {
 
 
 def evaluated_model(
-    models: Mapping[str, Settings], comparison: "Comparison", trainer: str | None
+    models: Mapping[str, Settings], comparison: Comparison, trainer: str | None
 ) -> str:
     name, settings = next(iter(models.items()))
     result = comparison[name, comparison.methods[0]]

@@ -47,7 +47,9 @@ def table(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:
         room = " " * (widths[place] - cell_len(cell))
         return room + cell if place in right else cell + room
 
-    return "\n".join(_GAP.join(map(padded, range(len(row)), row)).rstrip() for row in cells)
+    return "\n".join(
+        _GAP.join(map(padded, range(len(row)), row, strict=True)).rstrip() for row in cells
+    )
 
 
 def some_of(items: Sequence[str], room: int) -> str:

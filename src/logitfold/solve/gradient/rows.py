@@ -10,7 +10,7 @@ where `drift` applies only to the terms that are stored sparsely, and neither to
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,8 +22,6 @@ from logitfold.arrays import Floats
 from logitfold.design.block import Block
 from logitfold.solve.gradient.scaling import FACTORS, OFFSETS
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 DRIFT, LEAN = range(2)
 """What is owed for each class: the drift, and the weights' product with the scaled offsets."""
 
@@ -31,7 +29,7 @@ _LINE = 8  # floats in a cache line
 _MOST_LINES = 8
 
 
-def fused(function: F) -> F:
+def fused[F: Callable[..., Any]](function: F) -> F:
     """Compile into the caller, without counting references, which would cost more than a step."""
     options = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy", "_nrt": False}
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(function))

@@ -89,7 +89,7 @@ def _leverage(
 
 
 def each_removal(
-    work: Callable[["Removal"], tuple[Any, ...]],
+    work: Callable[[Removal], tuple[Any, ...]],
     full: FullFit,
     block: Block,
     labels: Ints,

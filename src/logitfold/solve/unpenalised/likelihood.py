@@ -31,7 +31,7 @@ class Point(NamedTuple):
     noise: float = 0.0
     """How far rounding may have moved the value, beyond its last digits."""
 
-    def is_clearly_below(self, other: "Point") -> bool:
+    def is_clearly_below(self, other: Point) -> bool:
         rounding = 1e-9 * abs(self.value) + 10 * (self.noise + other.noise)
         return self.value < other.value - 1e-3 - rounding
 

@@ -8,6 +8,7 @@ not set, and each row is given length 1, so that one tolerance suits any units.
 from functools import partial
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from logitfold.arrays import Bools, Floats, Ints, spread
 from logitfold.design.block import Block
@@ -47,8 +48,6 @@ class Margins:
         starts with the margins that are least in `hardest`, and takes in those that its solution
         breaks. Only a few rows ever matter, so it stays small however tall the table is.
         """
-        from scipy.optimize import linprog
-
         costs = np.broadcast_to(costs, self.problem.shape).ravel()
         if not len(used := np.flatnonzero(np.isfinite(costs))):
             return None

@@ -61,7 +61,7 @@ class DualRows:
         self.unsettled[rows[~fits.converged]] = True
         return fits.scores[np.arange(len(rows)), rows]
 
-    def _whole(self, C: float) -> "_Whole":
+    def _whole(self, C: float) -> _Whole:
         (fit,) = minimise(self.reduced.at(C), self._start)
         self._start = fit.coefs[None]
         block = self.reduced.design.gather(np.arange(len(self.kernel)))

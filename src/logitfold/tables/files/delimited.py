@@ -105,7 +105,7 @@ def _parse_quickly(
         for options in _attempts(data, layout, sample, as_text, counting):
             try:
                 frame = pl.read_csv(data, **options)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            except pl.exceptions.PolarsError, pl.exceptions.PanicException:
                 continue
             counts = counting.result()
             if counts.late_quote:  # Polars keeps the quotes of a value that has a blank before it

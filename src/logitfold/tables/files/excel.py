@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+lazy import fastexcel
 
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, listed
@@ -17,8 +18,6 @@ _SAMPLE_ROWS = 1000
 
 def read_sheet(source: Source, options: ReadOptions, expected: Expected) -> Table:
     """The rows of the chosen sheet, or of the first that has any, as text."""
-    import fastexcel
-
     try:
         book = fastexcel.read_excel(source.data)
         names = book.sheet_names

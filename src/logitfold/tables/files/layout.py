@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 import polars as pl
 
@@ -11,8 +11,8 @@ from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, counted
 
 # "text" is a column to keep exactly as written, such as an identifier carried into the output.
-Kind: TypeAlias = Literal["number", "date", "category", "text"]
-Kinds: TypeAlias = Mapping[str, str]
+type Kind = Literal["number", "date", "category", "text"]
+type Kinds = Mapping[str, str]
 
 BLANKS = "blanks"  # any run of spaces and tabs, where " " is exactly one space
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
@@ -47,7 +47,7 @@ class ReadOptions:
     dates: str | None = None
 
     @classmethod
-    def of(cls, reading: Reading) -> "ReadOptions":
+    def of(cls, reading: Reading) -> ReadOptions:
         if unknown := [name for name in reading if name not in Reading.__annotations__]:
             known = ", ".join(Reading.__annotations__)
             raise LogitfoldError(f'"{unknown[0]}" is not a reading option. They are: {known}.')

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import csr_array
 
 from logitfold.arrays import Floats, Ints
 from logitfold.errors import LogitfoldError
@@ -16,9 +16,6 @@ from logitfold.tables.files.numerals import parse_numbers
 from logitfold.tables.files.records import shortened
 from logitfold.tables.files.source import PathLike, Source, load_source
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 _BLOCK_BYTES = 1 << 22
 
 
@@ -27,7 +24,7 @@ class SparseTable:
     """A LIBSVM file's rows. It prints as one line, as a `Layout` does."""
 
     name: str
-    matrix: "csr_array"
+    matrix: csr_array
     labels: pl.Series  # null where a line has none
     first_index: int  # the index of the first column in the file: 1, or 0
     notes: tuple[Note, ...] = ()
@@ -46,8 +43,6 @@ def read_libsvm(
     encoding: str | None = None,
 ) -> SparseTable:
     """Read a LIBSVM file. For a second file, pass the first one's `width` and `first_index`."""
-    from scipy.sparse import csr_array
-
     source = load_source(path, encoding)
     blocks = [_parse(source.name, lines) for lines in _line_blocks(source)]
     if not sum(len(block[0]) for block in blocks):
@@ -128,7 +123,7 @@ def _parse(name: str, lines: pl.DataFrame) -> tuple[pl.Series, Ints, Ints, Ints,
     return labels, numbers, np.diff(ends, prepend=0), indices, pairs["value"].to_numpy()
 
 
-def _check_repeats(matrix: "csr_array", name: str, lines: Ints, first_index: int) -> None:
+def _check_repeats(matrix: csr_array, name: str, lines: Ints, first_index: int) -> None:
     matrix.sort_indices()
     if not matrix.has_canonical_format:
         rows = np.repeat(np.arange(len(lines)), np.diff(matrix.indptr))

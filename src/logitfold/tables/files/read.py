@@ -96,7 +96,7 @@ class TableFile:
         )
         return cast_columns(table, typing)
 
-    def renamed(self, layout: Layout) -> "TableFile":
+    def renamed(self, layout: Layout) -> TableFile:
         """The same file, with the names and notes of `layout`."""
         parsed, names = self.parsed, dict(zip(self.layout.names, layout.names, strict=True))
         if parsed is not None:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from numbers import Integral
-from typing import TypeAlias
 
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
 from logitfold.notes import counted, listed
 from logitfold.tables.files.names import tidy_name
 
-Columns: TypeAlias = str | int | Sequence[str | int] | None
+type Columns = str | int | Sequence[str | int] | None
 
 
 def select_columns(columns: Columns, names: Sequence[str], option: str) -> tuple[str, ...]:

@@ -8,11 +8,11 @@ import sys
 import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from logitfold.errors import LogitfoldError, LogitfoldTypeError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 20
@@ -34,7 +34,7 @@ class Source:
     complete: bool = True
     rewritten: bool = False  # its encoding, line ends or quotes differ from the file's
 
-    def head(self) -> "Source":
+    def head(self) -> Source:
         """The first lines: enough to find the layout, even of a very wide file."""
         end = 0
         for _ in range(_HEAD_LINES):

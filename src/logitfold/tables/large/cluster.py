@@ -12,17 +12,20 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from pickle import dumps, loads
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
+lazy import dask
+lazy from distributed import KilledWorker
+lazy from distributed.client import ClosedClientError
+lazy from distributed.comm import CommClosedError
+lazy from distributed.protocol import pickle
 
 from logitfold.errors import LogitfoldError
 from logitfold.tables.large.parts import Visit
 from logitfold.tables.rows import added
 from logitfold.threads import using_threads
-
-R = TypeVar("R")
 
 CONNECT_SECONDS = 10.0
 _GATHERED = 64  # results fetched in one exchange
@@ -62,18 +65,13 @@ def current_client() -> Any:
     """The client that Dask itself would use, if there is one."""
     try:
         return sys.modules["distributed"].get_client()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 
 @contextmanager
 def _surviving() -> Iterator[None]:
     """Explain the failures that the scheduler cannot make good."""
-    import dask
-    from distributed import KilledWorker
-    from distributed.client import ClosedClientError
-    from distributed.comm import CommClosedError
-
     try:
         # Each row's label travels with the tasks by design, so Dask's advice would mislead.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
@@ -99,9 +97,6 @@ def _gathered(client: Any, futures: list[Any]) -> Iterator[Any]:
 
 def _started(client: Any, work: Callable[[Any], Any], pieces: Sequence[Any]) -> list[Any]:
     """Start `work` on each piece, which is a Dask `Delayed` or a function that reads it."""
-    import dask
-    from distributed.protocol import pickle
-
     shared = dask.delayed(pickle.dumps(work), traverse=False)
     loads = (p if dask.is_dask_collection(p) else dask.delayed(p, pure=False)() for p in pieces)
     with _surviving():
@@ -113,7 +108,7 @@ def _work_on(work: bytes, piece: Any) -> Any:
         return loads(work)(piece)
 
 
-def map_pieces(client: Any, work: Callable[[Any], R], pieces: Sequence[Any]) -> Iterator[R]:
+def map_pieces[R](client: Any, work: Callable[[Any], R], pieces: Sequence[Any]) -> Iterator[R]:
     """Yield `work(piece)` in order, keeping the workers a little ahead of the caller."""
     with _surviving():
         window = max(8, 2 * sum(client.nthreads().values()))
@@ -124,7 +119,7 @@ def map_pieces(client: Any, work: Callable[[Any], R], pieces: Sequence[Any]) -> 
         running = ahead
 
 
-def keep_pieces(
+def keep_pieces[R](
     client: Any, work: Callable[[Any], tuple[list[Any], R]], pieces: Sequence[Any]
 ) -> tuple[list[Any], Iterator[R]]:
     """`work` gives blocks, which stay on the workers, and a report, which comes back."""
@@ -143,14 +138,14 @@ class Partitions:
     homes: Sequence[tuple[int, int]]
     """Each block's partition, and its place there."""
 
-    def visit(
+    def visit[R](
         self, work: Callable[..., R], visits: Iterable[Visit], adding: bool = False
     ) -> Iterator[R]:
         futures, _ = self._submit(work, visits, adding)
         for results in _gathered(self.client, futures):
             yield from results
 
-    def converted(self, convert: Callable[..., Any], visits: Iterable[Visit]) -> "Partitions":
+    def converted(self, convert: Callable[..., Any], visits: Iterable[Visit]) -> Partitions:
         futures, counts = self._submit(convert, visits, adding=False)
         return Partitions(self.client, futures, homes_of(counts))
 
@@ -158,8 +153,6 @@ class Partitions:
         self, work: Callable[..., Any], visits: Iterable[Visit], adding: bool
     ) -> tuple[list[Any], list[int]]:
         """A task for each partition that is visited, and how many visits each makes."""
-        from distributed.protocol import pickle
-
         # Dask searches arguments for tasks and hashes them, but passes bytes straight through.
         partitions, orders, counts = [], [], []
         for partition, own in groupby(visits, lambda visit: self.homes[visit.place][0]):

@@ -34,7 +34,7 @@ def open_large(
     expected: Expected | None = None,
     /,
     **reading: Unpack[Reading],
-) -> "LargeFile":
+) -> LargeFile:
     """Find the layout of a file, a folder or a glob, and check that its files agree."""
     name, files, heading = os.fspath(path), list[File](), None
     for each in files_in(name):

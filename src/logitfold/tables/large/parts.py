@@ -3,15 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from logitfold.tables.rows import Rows, added, sliced
-
-T = TypeVar("T")
-U = TypeVar("U")
-R = TypeVar("R")
 
 
 class Visit(NamedTuple):
@@ -24,12 +20,12 @@ class Visit(NamedTuple):
 class Store(Protocol):
     """Keeps numbered blocks. Visits come in the order of their blocks."""
 
-    def visit(
+    def visit[R](
         self, work: Callable[..., R], visits: Iterable[Visit], adding: bool = False
     ) -> Iterator[R]:
         """Yield each `work(block, *arguments)`. With `adding`, neighbours may be added up."""
 
-    def converted(self, convert: Callable[..., Any], visits: Iterable[Visit]) -> "Store | None":
+    def converted(self, convert: Callable[..., Any], visits: Iterable[Visit]) -> Store | None:
         """A store of each `convert(block, *arguments)`, or `None` if it is best not kept."""
 
 
@@ -41,14 +37,14 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StoredRows(Rows[T]):
+class StoredRows[T](Rows[T]):
     """Block i is `opener(stored block, *parts[i].keys)`, made where the stored block lies."""
 
     store: Store
     parts: Sequence[Part]
     opener: Callable[..., T]
 
-    def map(self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
+    def map[R](self, work: Callable[..., R], *vectors: Any) -> Iterator[R]:
         return self.store.visit(self._opening(work), self._visits(vectors))
 
     def sum(self, work: Callable[..., tuple[Any, ...]], *vectors: Any) -> tuple[Any, ...]:
@@ -64,14 +60,14 @@ class StoredRows(Rows[T]):
             filled += len(result[0])
         return tuple(array[:filled] for array in arrays)
 
-    def derive(self, convert: Callable[[T], U], keep: bool) -> "Rows[U]":
+    def derive[U](self, convert: Callable[[T], U], keep: bool) -> Rows[U]:
         opener = self._opening(convert)
         if keep and (store := self.store.converted(opener, self._visits(()))):
             parts = [Part(place, part.rows) for place, part in enumerate(self.parts)]
             return StoredRows(store, parts, _as_stored)
         return replace(self, opener=opener)  # type: ignore[arg-type, return-value]
 
-    def _opening(self, work: Callable[..., R]) -> Callable[..., R]:
+    def _opening[R](self, work: Callable[..., R]) -> Callable[..., R]:
         keys = len(self.parts[0].keys) if self.parts else 0
         return partial(_open_and_work, self.opener, keys, work)
 
@@ -82,7 +78,7 @@ class StoredRows(Rows[T]):
             first += part.rows
 
 
-def _open_and_work(
+def _open_and_work[R](
     opener: Callable[..., Any], keys: int, work: Callable[..., R], stored: Any, *arguments: Any
 ) -> R:
     return work(opener(stored, *arguments[:keys]), *arguments[keys:])

@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+
+import numpy as np
+lazy import dask
+lazy import polars as pl
 
 from logitfold.errors import LogitfoldError
 from logitfold.notes import Note, counted, listed
@@ -14,8 +18,6 @@ from logitfold.tables.large.parts import Store
 from logitfold.tables.large.scratch import Scratch
 from logitfold.tables.lazy import Lazy, reading
 from logitfold.threads import in_parallel, using_threads
-
-R = TypeVar("R")
 
 PIECE_VALUES = 1 << 22
 _LEAST_ROWS = 64
@@ -59,7 +61,7 @@ class Pieces(Lazy):
     client: Any = None
     notes: tuple[Note, ...] = ()
 
-    def map(self, work: Callable[[Piece], R], notes: list[Note]) -> Iterator[R]:
+    def map[R](self, work: Callable[[Piece], R], notes: list[Note]) -> Iterator[R]:
         """Yield each `work(piece)` in order. Notes on the reading are added to `notes`."""
         reporting = partial(_report, work)
         notes += self.notes
@@ -67,7 +69,7 @@ class Pieces(Lazy):
             return _results(self._map_here(reporting), notes)
         return _results(cluster.map_pieces(self.client, reporting, [*self.readers()]), notes)
 
-    def keep(
+    def keep[R](
         self,
         work: Callable[[Piece], tuple[list[Any], R]],
         listen: Callable[[R], None],
@@ -90,7 +92,7 @@ class Pieces(Lazy):
                 listen(result)
         return scratch
 
-    def _map_here(self, work: Callable[[Piece], R]) -> Iterator[R]:
+    def _map_here[R](self, work: Callable[[Piece], R]) -> Iterator[R]:
         readers = self.readers()
         if isinstance(readers, Sequence):
             yield from in_parallel(lambda read: work(read()), readers)
@@ -172,8 +174,6 @@ def as_pieces(X: Any, carry: Sequence[str] = ()) -> Pieces:
 def _piece(carry: Sequence[str], table: Any) -> Piece:
     if not carry:
         return Piece(table)
-    import polars as pl
-
     return Piece(table, pl.DataFrame([pl.Series(name, table[name]) for name in carry]))
 
 
@@ -182,8 +182,6 @@ def _of_query(query: Any, carry: Sequence[str]) -> Pieces:
     rows = rows_per_piece(example.width)
 
     def slices() -> list[Callable[[], Piece]]:
-        import polars as pl
-
         firsts = range(0, query.select(pl.len()).collect().item(), rows)
         return [partial(_read_slice, carry, query.slice(first, rows)) for first in firsts]
 
@@ -213,8 +211,6 @@ def read_slice(query: Any) -> Any:
 
     Polars fetches whole row groups, which can be gigabytes, so the columns are read in a few turns.
     """
-    import polars as pl
-
     width = len(query.collect_schema())
     step = max(_LEAST_COLUMNS, -(-width // _MOST_TURNS))
     turns = (range(first, min(first + step, width)) for first in range(0, width, step))
@@ -222,8 +218,6 @@ def read_slice(query: Any) -> Any:
 
 
 def _of_dask(X: Any, carry: Sequence[str]) -> Pieces:
-    import dask
-
     if X.ndim != 2:
         raise LogitfoldError(
             f"X must have rows and columns, but it has {counted(X.ndim, 'dimension')}. "
@@ -251,6 +245,4 @@ def _first_values(frame: Any) -> Any:
 
 
 def _no_rows(array: Any) -> Any:
-    import numpy as np
-
     return np.empty((0, array.shape[1]), array.dtype)

@@ -95,7 +95,7 @@ class ParquetFile:
     @classmethod
     def open(
         cls, name: str, has_keys: bool, options: ReadOptions, expected: Expected
-    ) -> "ParquetFile":
+    ) -> ParquetFile:
         with parquet_errors(name):
             query = scan_parquet(name, has_keys)
             names, rows = query.collect_schema().names(), row_count(query)

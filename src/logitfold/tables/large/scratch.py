@@ -11,15 +11,13 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logitfold.errors import LogitfoldError
 from logitfold.tables.large.parts import Visit
 from logitfold.threads import in_parallel
-
-R = TypeVar("R")
 
 _ALIGNMENT = 64
 _ON_DISK = "/var/tmp"  # /tmp is often held in memory
@@ -75,7 +73,7 @@ class Scratch:
             self._end = end
             return Slot(offset, end - offset, places)
 
-    def visit(
+    def visit[R](
         self, work: Callable[..., R], visits: Iterable[Visit], adding: bool = False
     ) -> Iterator[R]:
         return in_parallel(lambda each: work(self._read(each.place), *each.arguments), [*visits])

@@ -54,7 +54,7 @@ class StoredColumns(Lazy):
         parts = [Part(b.place, b.rows, (self.codes[b.entries], b.chosen)) for b in self.stored]
         return StoredRows(self.store, parts, partial(_open, self.schema))
 
-    def subset(self, rows: Ints) -> "StoredColumns":
+    def subset(self, rows: Ints) -> StoredColumns:
         """The chosen rows, which must be in order. Nothing is read."""
         edges = np.cumsum([0, *(block.rows for block in self.stored)])
         stored = []
@@ -79,7 +79,7 @@ class StoredColumns(Lazy):
             numbers[places], codes[places] = own_numbers, own_codes
         return Columns(self.schema, numbers, codes)
 
-    def without_unused_levels(self) -> "StoredColumns":
+    def without_unused_levels(self) -> StoredColumns:
         if not self.schema.levels:
             return self
         counts = self.blocks().sum(_level_counts)
@@ -89,7 +89,7 @@ class StoredColumns(Lazy):
         }
         return self.matched(replace(self.schema, levels=levels))[0]
 
-    def matched(self, schema: Schema) -> tuple["StoredColumns", list[Note]]:
+    def matched(self, schema: Schema) -> tuple[StoredColumns, list[Note]]:
         """The same rows with the levels of `schema`, which has the same columns."""
         codes, notes = np.full(len(self.codes), GAP, np.int32), list[Note]()
         for position, entries in zip(schema.levels, self.vocabulary, strict=True):

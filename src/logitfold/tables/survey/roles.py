@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from logitfold.notes import counted, listed
 from logitfold.tables.files.records import shortened
 from logitfold.tables.levels import level_text
 
-Role: TypeAlias = Literal[
+type Role = Literal[
     "number", "category", "date", "constant", "identifier", "free text", "target", "group", "weight"
 ]
 PREDICTORS = ("number", "category", "date")
