@@ -13,8 +13,8 @@ class LogitClassifier(Classifier):
     Parameters
     ----------
     C : float or "auto"
-        The inverse of the penalty's strength: scikit-learn's `1 / alpha`. "auto" chooses it from the
-        training rows, and `numpy.inf` means no penalty.
+        The inverse of the penalty's strength: scikit-learn's `1 / alpha`. "auto" chooses it from
+        the training rows, and `numpy.inf` means no penalty.
     l1_ratio : float
         0 is ridge, 1 is the lasso, and values between are the elastic net.
     fit_intercept : bool
