@@ -10,7 +10,6 @@ than its margin of error, and exact fits are needed only near the answer.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -121,12 +120,17 @@ class _Anchor:
         return float(tilt(parameters, quadratic)), margin, moved.reshape(problem.shape)
 
 
-@dataclass
-class _Search:
+class Search:
     """The tilts of a batch of fits, from the cheapest source that settles their signs."""
 
-    problem: Problem
-    anchors: list[_Anchor]
+    def __init__(self, problem: Problem, start: Floats | None, guide: Floats | None) -> None:
+        """`start` and `guide` are for C = 1."""
+        self.problem = problem = problem.at(1.0)
+        solved = minimise(problem, start, guide if is_tall(problem) else None, _ROUGH)
+        shares = effective_share(problem)
+        self.anchors = [
+            _Anchor(problem.one(f), fit, 1.0, shares[f]) for f, fit in enumerate(solved)
+        ]
 
     def tilts(self, point: int, fits: Ints) -> Floats:
         C = float(grid_C(point))
@@ -162,11 +166,6 @@ def tune(
     problem: Problem, start: Floats | None = None, guide: Floats | None = None
 ) -> tuple[Floats, list[Fit]]:
     """Choose C for each fit, and solve it there. `start` and `guide` are for C = 1."""
-    problem, everyone = problem.at(1.0), np.arange(len(problem))
-    solved = minimise(problem, start, guide if is_tall(problem) else None, _ROUGH)
-    shares = effective_share(problem)
-    search = _Search(
-        problem, [_Anchor(problem.one(f), solved[f], 1.0, shares[f]) for f in range(len(solved))]
-    )
+    search, everyone = Search(problem, start, guide), np.arange(len(problem))
     C = grid_C(walk(len(problem), search.tilts))
     return C, search.solve(everyone, C, search.forecasts(C, everyone)[1], 5e-7)

@@ -8,7 +8,7 @@ import numpy as np
 from logitfold.arrays import Floats, Ints
 from logitfold.model.posing import class_weights
 from logitfold.model.resampling.shared_fits import SharedFits
-from logitfold.solve.evidence import grid_C
+from logitfold.solve.evidence import Search, grid_C
 from logitfold.solve.leave_out.influence import FullFit, fit_in_full
 from logitfold.solve.leave_out.nested_evidence import NestedSearch
 from logitfold.solve.leave_out.refine import UNSOLVED, leave_out
@@ -60,8 +60,9 @@ def _by_C(
     if settings.C != "auto":
         yield settings.C, fit_in_full(problem, settings.standardize, start), rows
         return
+    whole = Search(problem, start[None], shared.guide)
     search = NestedSearch(
-        problem, settings.standardize, rows, settings.class_weight == "balanced", start
+        problem, settings.standardize, rows, settings.class_weight == "balanced", whole
     )
     points = search.choose()
     for point in np.unique(points[~search.unsettled]).tolist():

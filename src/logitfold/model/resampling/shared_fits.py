@@ -41,6 +41,11 @@ class SharedFits:
     """That of a wide problem has no curvature."""
 
     @property
+    def guide(self) -> Floats:
+        """The Hessian of the loss, per unit of weight."""
+        return self.fit.curvature / self.whole.totals[0]
+
+    @property
     def batch_size(self) -> int:
         if is_wide(self.whole):
             each = max(self.whole.size, len(self.dataset) * self.whole.shape[0])
@@ -76,7 +81,7 @@ class SharedFits:
             C, solved = np.where(once.solved, once.C, 1.0), once.solved
             fits = minimise(problem.at(C), once.coefs)
         else:
-            C, fits = solve(settings, problem, starts, self.fit.curvature / self.whole.totals[0])
+            C, fits = solve(settings, problem, starts, self.guide)
         converged = np.array([fit.converged for fit in fits])
         return Batch(np.array([fit.coefs for fit in fits]), C, solved & converged)
 

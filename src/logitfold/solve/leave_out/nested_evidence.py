@@ -2,7 +2,8 @@
 
 The step of `influence` gives the change in the evidence's tilt to first order, and the terms it
 drops give a margin. That margin is generous and tested, not proved. A row whose tilt lies within it
-is settled by an exact fit.
+is settled by an exact fit. Where the whole table's tilt is far beyond any row's influence, it
+settles every row at once.
 """
 
 from functools import partial
@@ -16,6 +17,7 @@ from logitfold.design.penalty import mix_classes
 from logitfold.progress import tracked
 from logitfold.solve.evidence import (
     FLOOR,
+    Search,
     certain,
     effective_share,
     grid_C,
@@ -28,7 +30,10 @@ from logitfold.solve.leave_out.refine import row_mask, without_each
 from logitfold.solve.problem import Problem
 
 _SAFETY = 2.0
+_SPREAD_SAFETY = 3.0
+_USEFUL_MARGIN = 3.0
 _BATCH = 64
+_FIRST = np.zeros(1, int)
 
 
 class _Shrinkage(NamedTuple):
@@ -44,48 +49,67 @@ class _Shrinkage(NamedTuple):
     """The length of the penalty's gradient."""
     sums: tuple[float, float]
     """The training rows' class weights, and their squares, added up."""
+    tilt: float
+    """That of the whole table."""
 
 
 class NestedSearch:
     """Walks the grid for many rows at once, and keeps the full fit at each point that it visits."""
 
     def __init__(
-        self, problem: Problem, standardize: bool, rows: Ints, shared: bool, start: Floats
+        self, problem: Problem, standardize: bool, rows: Ints, shared: bool, whole: Search
     ) -> None:
         """`shared`: the problem's class totals are already those without any one of `rows`."""
         self.problem, self.standardize, self.rows, self.shared = problem, standardize, rows, shared
         self.unsettled: Bools = np.zeros(len(rows), bool)
         """The rows that need the search that a fit of their own would make."""
-        self._start = start
+        self._whole, self._whole_tilts = whole, dict[int, Floats]()
         self._fits: dict[int, FullFit | None] = {}
 
     def choose(self) -> Ints:
-        return walk(len(self.rows), self._tilts)
+        """Rows are looked at where the whole table's walk ends, and elsewhere only if need be."""
+        home = int(walk(1, self._whole_tilt)[0])
+        at_home, spread = self._row_tilts(home, np.arange(len(self.rows)))
+
+        def tilts(point: int, fits: Ints) -> Floats:
+            # No row's influence changes much faster than C does.
+            margin = _SPREAD_SAFETY * spread * grid_C(abs(point - home))
+            if point == home:
+                known = at_home[fits]
+            elif margin < _USEFUL_MARGIN and (common := certain(self._whole_tilt(point), margin)):
+                known = np.full(len(fits), common)
+            else:
+                known, _ = self._row_tilts(point, fits)
+            # A row that has been given up gets the sign that ends its walk.
+            known[self.unsettled[fits]] = 1.0 if point > 0 else -1.0
+            return known
+
+        return walk(len(self.rows), tilts)
 
     def full_fit(self, point: int) -> FullFit | None:
         if point not in self._fits:
-            near = self._fits[min(self._fits, key=lambda k: abs(k - point))] if self._fits else None
-            problem = self.problem.at(grid_C(point))
-            self._fits[point] = fit_in_full(
-                problem, self.standardize, near.coefs if near else self._start
-            )
+            C = grid_C(point)
+            (start,) = self._whole.forecasts(C, _FIRST)[1]
+            self._fits[point] = fit_in_full(self.problem.at(C), self.standardize, start)
         return self._fits[point]
 
-    def _tilts(self, point: int, fits: Ints) -> Floats:
+    def _whole_tilt(self, point: int, fits: Ints = _FIRST) -> Floats:
+        if point not in self._whole_tilts:
+            self._whole_tilts[point] = self._whole.tilts(point, fits)
+        return self._whole_tilts[point]
+
+    def _row_tilts(self, point: int, fits: Ints) -> tuple[Floats, float]:
+        """Each row's tilt, and the furthest that any may lie from the whole table's."""
         problem, rows = self.problem.at(grid_C(point)), self.rows[fits]
-        # A row that has been given up gets the sign that ends its walk.
-        ending = 1.0 if point > 0 else -1.0
         if (full := self.full_fit(point)) is None:
             self.unsettled[fits] = True
-            return np.full(len(fits), ending)
-        work = partial(
-            each_removal, partial(_estimate, _shrinkage(problem, full), self.shared), full
-        )
+            return np.zeros(len(fits)), np.inf
+        base = _shrinkage(problem, full)
+        work = partial(each_removal, partial(_estimate, base, self.shared), full)
         vectors = (*problem.row_vectors[:2], row_mask(problem, rows))
-        known, shares, awkward = problem.design.blocks.stack(work, *vectors)
+        known, shares, awkward, spreads = problem.design.blocks.stack(work, *vectors)
         self.unsettled[fits] |= awkward
-        known[self.unsettled[fits]] = ending
-        doubtful = np.flatnonzero(known == 0)
+        doubtful = np.flatnonzero((known == 0) & ~self.unsettled[fits])
         firsts = range(0, len(doubtful), _BATCH)
         for first in tracked("Choosing C", firsts, len(firsts)):
             batch = doubtful[first : first + _BATCH]
@@ -94,7 +118,7 @@ class NestedSearch:
             for index, place in enumerate(batch):
                 start = starts[index] if removal.contractions[index] < 1 else full.coefs
                 known[place] = settle_tilt(problems.one(index), start, shares[place])[0]
-        return known
+        return known, float(spreads.max())
 
 
 def _shrinkage(problem: Problem, full: FullFit) -> _Shrinkage:
@@ -108,9 +132,11 @@ def _shrinkage(problem: Problem, full: FullFit) -> _Shrinkage:
     )
     gradient = penalty @ full.coefs.ravel()
     pull = float(np.sqrt(abs(gradient @ full.inverse @ gradient)))
-    total = float(problem.totals[0])
-    sums = total, total / float(effective_share(problem)[0])
-    return _Shrinkage(penalty, float(shrunk.trace()), by_penalty, by_coefs.T.ravel(), pull, sums)
+    total, share = float(problem.totals[0]), float(effective_share(problem)[0])
+    lost, free = float(shrunk.trace()), contrasts * (width - problem.design.encoding.intercept)
+    own = tilt(np.asarray(free - lost), share * abs(gradient @ full.coefs.ravel()))
+    sums = total, total / share
+    return _Shrinkage(penalty, lost, by_penalty, by_coefs.T.ravel(), pull, sums, float(own))
 
 
 def _slope(
@@ -132,7 +158,9 @@ def _row_slopes(penalty: Floats, removal: Removal) -> tuple[Floats, Floats]:
     return exposures, removal.loss_weights[:, None] * chances * inner
 
 
-def _estimate(base: _Shrinkage, shared: bool, removal: Removal) -> tuple[Floats, Floats, Bools]:
+def _estimate(
+    base: _Shrinkage, shared: bool, removal: Removal
+) -> tuple[Floats, Floats, Bools, Floats]:
     full, penalty = removal.full, removal.penalty
     contrasts, width = full.coefs.shape
     exposures, own_slopes = _row_slopes(base.penalty, removal)
@@ -160,4 +188,6 @@ def _estimate(base: _Shrinkage, shared: bool, removal: Removal) -> tuple[Floats,
         quadratic + FLOOR
     )
     margins = np.where(margins < 0.4, _SAFETY * margins + 1e-5, np.inf)
-    return certain(tilt(parameters, np.abs(quadratic)), margins), shares, removal.awkward
+    tilts = tilt(parameters, np.abs(quadratic))
+    spread = (np.abs(tilts - base.tilt) + margins).max(where=~removal.awkward, initial=0.0)
+    return certain(tilts, margins), shares, removal.awkward, np.array([spread])

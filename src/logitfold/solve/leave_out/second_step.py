@@ -17,6 +17,7 @@ from logitfold.solve.loss import curvature, probabilities_of, scores_of
 from logitfold.solve.problem import Problem
 
 LARGEST_TENSOR = 160  # coefficients on each side
+_TILE_VALUES = 1 << 17
 
 
 class Skew(NamedTuple):
@@ -39,26 +40,41 @@ def second_step_pays(problem: Problem, rows: int) -> bool:
 
 
 def measure_skew(problem: Problem, full: FullFit) -> Skew:
-    return Skew(*problem.design.blocks.sum(partial(_skew, full), *problem.row_vectors[:2]))
+    corners, bending = problem.design.blocks.sum(partial(_skew, full), *problem.row_vectors[:2])
+    contrasts, width = problem.shape
+    triples = np.zeros((contrasts,) * 3, int)
+    for index, classes in enumerate(_triples(contrasts)):
+        for order in permutations(classes):
+            triples[order] = index
+    least, middle, greatest = np.sort(np.indices((width,) * 3), axis=0)
+    tensor = corners[:, greatest, middle, least][triples].transpose(0, 3, 1, 4, 2, 5)
+    return Skew(tensor.reshape((problem.size,) * 3), bending)
 
 
-def _skew(full: FullFit, block: Block, labels: Ints, weights: Floats | None) -> Skew:
+def _triples(contrasts: int) -> list[tuple[int, ...]]:
+    return list(combinations_with_replacement(range(contrasts), 3))
+
+
+def _skew(
+    full: FullFit, block: Block, labels: Ints, weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """For each triple of classes, the entries whose first term is the greatest; and `bending`."""
     (leverages,) = each_removal(lambda rows: (rows.leverages,), full, block, labels, weights, None)
     weights = full.class_weights[labels] * (1.0 if weights is None else weights)
     probabilities = probabilities_of(scores_of(block, full.coefs))
     contrasts, width = full.coefs.shape
-    tensor = np.zeros((contrasts, width) * 3)
-    for term, unit in enumerate(np.eye(width)):
-        values = weights * block.times(unit[:, None])[:, 0]
-        rows = np.flatnonzero(values)
-        part = block if len(rows) == block.rows else block.take(rows)
-        for classes in combinations_with_replacement(range(contrasts), 3):
-            signed = values[rows] * _third_cumulant(probabilities[1:, rows], *classes)
-            gram = part.gram(np.maximum(signed, 0)) - part.gram(np.maximum(-signed, 0))
-            for a, b, c in set(permutations(classes)):
-                tensor[a, term, b, :, c] = gram
-    bending = curvature(block, probabilities, weights * leverages**2)
-    return Skew(tensor.reshape((full.coefs.size,) * 3), bending)
+    cumulants = weights * [
+        _third_cumulant(probabilities[1:], *each) for each in _triples(contrasts)
+    ]
+    corners = np.zeros((len(cumulants), width, width, width))
+    for tile in np.array_split(np.arange(block.rows), 1 + block.rows * width // _TILE_VALUES):
+        terms, shares = np.ascontiguousarray(block.take(tile).to_dense().T), cumulants[:, tile]
+        for term, values in enumerate(terms):
+            rows = slice(None) if term < block.dense.shape[1] else np.flatnonzero(values)
+            earlier = terms[: term + 1, rows]
+            weighted = (shares[:, rows] * values[rows])[:, None] * earlier
+            corners[:, term, : term + 1, : term + 1] += weighted @ earlier.T
+    return corners, curvature(block, probabilities, weights * leverages**2)
 
 
 def _third_cumulant(chances: Floats, a: int, b: int, c: int) -> Floats:
