@@ -152,8 +152,12 @@ def fastest_peer(X, y, distance, repeats):
     Its Newton solver takes no penalty, so it comes close enough only on the full-size table. If no
     solver does, this is the time of the closest fit.
     """
+    from dask_glm import algorithms
     from dask_glm.estimators import LogisticRegression
+    from scipy.optimize import fmin_l_bfgs_b
 
+    # dask-glm still passes an argument that SciPy has dropped.
+    algorithms.fmin_l_bfgs_b = lambda *given, iprint, **named: fmin_l_bfgs_b(*given, **named)
     warnings.filterwarnings("ignore", "Dask configuration key", FutureWarning)
     trials = []
     for solver, tolerances in PEER_SOLVERS.items():

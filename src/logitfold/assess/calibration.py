@@ -1,16 +1,17 @@
 """Calibration: the line that turns predicted log-odds into observed ones."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from logitfold.arrays import Bools, Floats, Ints
+from logitfold.arrays import Bools, Floats, Ints, frozen
 from logitfold.assess.intervals import UNDEFINED, Estimate, normal_interval
 from logitfold.assess.spread import by_unit, sum_of_squares
+from logitfold.compiled import compiled, inlined
+from logitfold.solve.loss import decay, softmax
 
 _MOST_STEPS = 50
-_ROWS_AT_ONCE = 1 << 14
+_ODD_INVERSES = tuple(1 / power for power in range(29, 0, -2))
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ def calibration(
     """Fit the line to the finite scores, with sandwich intervals that count rows or groups."""
     if not (finite := np.isfinite(scores)).all():
         scores, weights = np.where(finite, scores, 0), weights * finite
+    scores, is_event, weights = frozen(scores), frozen(is_event, bool), frozen(weights)
     line = calibration_lines(scores[None], is_event, weights)
     if np.isnan(line).any():
         return Calibration()
     flat, cross, steep = _sums(scores[None], is_event, weights, line)[3:, 0]
-    residual = np.empty(len(scores))
-    for span in _spans(len(scores)):
-        chance = _chance_and_softplus(line[0, 0] + line[0, 1] * scores[span])[0]
-        residual[span] = weights[span] * (is_event[span] - chance)
+    chances = np.zeros((2, len(scores)))
+    chances[1] = line[0, 0] + line[0, 1] * scores
+    softmax(chances)
+    residual = weights * (is_event - chances[1])
+    del chances  # a streamed table has little room for more vectors
     figures = []
     for value, row in zip(line[0], np.linalg.pinv([[flat, cross], [cross, steep]], 0), strict=True):
         parts = by_unit((row[1] * scores + row[0]) * residual, units)
@@ -67,6 +70,7 @@ def _overlap(scores: Floats, is_event: Bools, counts: Bools) -> Bools:
 
 def _newton(scores: Floats, is_event: Bools, weights: Floats) -> Floats:
     """Damped Newton steps from the ideal line, or from a flat one where that fits better."""
+    scores, is_event, weights = frozen(scores), frozen(is_event, bool), frozen(weights)
     total = weights.sum()
     rate = np.einsum("i,i->", weights, is_event) / total
     line = np.tile([np.log(rate / (1 - rate)), 0.0], (len(scores), 1))
@@ -87,32 +91,33 @@ def _newton(scores: Floats, is_event: Bools, weights: Floats) -> Floats:
     return np.where(settled[:, None], line + step, np.nan)
 
 
-def _sums(scores: Floats, is_event: Bools, weights: Floats, line: Floats) -> Floats:
+@compiled
+def _sums(scores: Floats, is_event: Bools, weights: Floats, lines: Floats) -> Floats:
     """The loss, its two downhill slopes and its three curvatures, for each line."""
-    sums = np.zeros((6, len(scores)))
-    for span in _spans(scores.shape[1]):
-        part, events, weight = scores[:, span], is_event[span] * 1.0, weights[span].copy()
-        fitted = line[:, :1] + line[:, 1:] * part
-        chance, softplus = _chance_and_softplus(fitted)
-        residual, curvature = events - chance, chance * (1 - chance)
-        moment = curvature * part
-        terms = (
-            softplus - events * fitted,
-            residual,
-            residual * part,
-            curvature,
-            moment,
-            moment * part,
-        )
-        sums += [np.einsum("lr,r->l", term, weight) for term in terms]
+    sums = np.empty((6, len(scores)))
+    for line in range(len(scores)):
+        intercept, slope, own = lines[line, 0], lines[line, 1], scores[line]
+        loss = level = tilt = flat = cross = steep = 0.0
+        for row in range(len(own)):
+            score, weight, event = own[row], weights[row], 1.0 * is_event[row]
+            fitted = intercept + slope * score
+            odds = decay(-abs(fitted))
+            likely = 1 / (1 + odds)
+            residual = weight * (event - (likely if fitted > 0 else odds * likely))
+            curvature = weight * odds * likely * likely
+            loss += weight * ((fitted if fitted > 0 else 0.0) + _log1p(odds) - event * fitted)
+            level, tilt = level + residual, tilt + residual * score
+            flat, cross = flat + curvature, cross + curvature * score
+            steep += curvature * score * score
+        for place, value in enumerate((loss, level, tilt, flat, cross, steep)):
+            sums[place, line] = value
     return sums
 
 
-def _chance_and_softplus(fitted: Floats) -> tuple[Floats, Floats]:
-    chance = 1 / (1 + np.exp(np.minimum(-fitted, 700)))
-    return chance, np.maximum(fitted, 0) - np.log(np.maximum(chance, 1 - chance))
-
-
-def _spans(rows: int) -> Iterator[slice]:
-    """Stretches of rows that stay in the cache, and need no full-length scratch arrays."""
-    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE))
+@inlined
+def _log1p(x: float) -> float:
+    """log(1 + x) for x from 0 to 1, as twice an inverse tanh, whose series vectorises."""
+    ratio, series = x / (2 + x), 0.0
+    for index in range(len(_ODD_INVERSES)):
+        series = series * ratio * ratio + _ODD_INVERSES[index]
+    return 2 * ratio * series

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitfold.arrays import Bools, Floats, Ints
+from logitfold.arrays import Bools, Floats, Ints, frozen
 from logitfold.assess.losses import log_odds
 from logitfold.assess.predictions import Predictions
 from logitfold.assess.spread import by_unit, effective_count, effective_sizes, sum_of_squares
+from logitfold.compiled import compiled
 
 _CROWDING_SAMPLE = 4_000
 _HARMLESS_CROWDING = 0.005
@@ -22,36 +23,47 @@ class Ranking:
     """Scores sorted once along their last axis, to be counted under any weights."""
 
     def __init__(self, scores: Floats) -> None:
-        width = scores.shape[-1]
-        starts = np.arange(0, scores.size, width)[:, None]
-        self._order = (np.argsort(scores, axis=-1) + starts).ravel()
         self._shape = scores.shape
-        ordered = scores.ravel()[self._order]
-        fresh = np.ones(scores.size, dtype=bool)
-        np.not_equal(ordered[1:], ordered[:-1], out=fresh[1:])
-        fresh[::width] = True
-        self._ties = None if fresh.all() else (np.flatnonzero(fresh), np.cumsum(fresh) - 1)
+        self._scores = frozen(scores.reshape(-1, scores.shape[-1]))
+        self._order = np.argsort(self._scores, axis=1)
 
-    def below(self, weights: Floats) -> Floats:
-        """For each row, the weight that scores lower, plus half of that which scores the same."""
-        ordered = np.broadcast_to(weights, self._shape).ravel()[self._order]
-        upto = np.cumsum(ordered.reshape(self._shape), axis=-1).ravel()
-        if self._ties is None:
-            upto -= ordered / 2
-        else:
-            first, run = self._ties
-            last = np.append(first[1:], len(upto)) - 1
-            upto = ((upto[first] - ordered[first] + upto[last]) / 2)[run]
-        result = np.empty(len(upto))
-        result[self._order] = upto
-        return result.reshape(self._shape)
+    def wins(self, is_event: Bools, weights: Floats) -> Floats:
+        """The weight of each row's pairs in which the event scores higher. A tie counts half."""
+        weights = frozen(np.broadcast_to(weights, self._shape)).reshape(self._scores.shape)
+        return _wins(self._order, self._scores, frozen(is_event, bool), weights).reshape(
+            self._shape
+        )
 
     def auc(self, is_event: Bools, weights: Floats) -> Floats:
         """The AUC of each set of scores; NaN where the weights leave only one side."""
-        events, others = weights * is_event, weights * ~is_event
-        won = np.einsum("...i,...i->...", self.below(others), events)
+        pairs = (weights * is_event).sum(axis=-1) * (weights * ~is_event).sum(axis=-1)
         with np.errstate(invalid="ignore"):
-            return won / (events.sum(axis=-1) * others.sum(axis=-1))
+            return self.wins(is_event, weights).sum(axis=-1) / (2 * pairs)
+
+
+@compiled
+def _wins(order: Ints, scores: Floats, is_event: Bools, weights: Floats) -> Floats:
+    sets, rows = scores.shape
+    wins = np.empty((sets, rows))
+    for index in range(sets):
+        places, score, weight = order[index], scores[index], weights[index]
+        events_above = others_below = 0.0
+        for row in range(rows):
+            events_above += weight[row] * is_event[row]
+        first = 0
+        while first < rows:
+            last, events, others = first, 0.0, 0.0
+            while last == first or (last < rows and score[places[last]] == score[places[first]]):
+                row = places[last]
+                events += weight[row] * is_event[row]
+                others += weight[row] * (not is_event[row])
+                last += 1
+            beaten, beating = others_below + others / 2, events_above - events / 2
+            for place in range(first, last):
+                row = places[place]
+                wins[index, row] = weight[row] * (beaten if is_event[row] else beating)
+            first, events_above, others_below = last, events_above - events, others_below + others
+    return wins
 
 
 @dataclass(frozen=True)
@@ -129,9 +141,7 @@ def _contest(
         events, others = weight * side, weight * ~side
         event_total, other_total = events.sum(), others.sum()
         if event_total and other_total:
-            ranking = Ranking(scores[rows])
-            above = event_total - ranking.below(events)
-            wins[rows] = events * ranking.below(others) + others * above
+            wins[rows] = Ranking(scores[rows]).wins(side, weight)
             games[rows] = events * other_total + others * event_total
             pairs += effective_count(events) * effective_count(others)
     if not pairs:
