@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from awkward import awkward_case, each_row, in_folds, refitted
 from hypothesis import given
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import logitfold as lf
+from logitfold.solve.leave_out import nested_evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitfold.LogitfoldWarning")
 
@@ -142,6 +144,43 @@ def test_a_tall_table_has_most_rows_accepted_by_the_bounds(classes, C):
     assert result.counts["accepted"] > 5_000
     assert result.counts["refined"] > 0
     assert_kept(lf.LogitClassifier(C), X, y, in_folds(len(y), 3))
+
+
+@pytest.mark.parametrize("class_weight", [None, {0: 3.0}, "balanced"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_weighted_folds_of_a_tall_table(classes, class_weight):
+    X, y = messy_table(classes, rows=7_000)
+    weights = np.random.default_rng(0).integers(1, 4, 7_000).astype(float)
+    model = lf.LogitClassifier(1.0, class_weight=class_weight)
+    assert_kept(model, pl.from_pandas(X), y, in_folds(7_000, 5), weights)
+
+
+def heavy_tailed_table(seed):
+    rng = np.random.default_rng(seed)
+    rows, classes = int(rng.choice([3_000, 10_000])), int(rng.choice([2, 2, 3]))
+    X = rng.standard_t(rng.choice([3, 30]), size=(rows, rng.choice([2, 8])))
+    scores = X @ rng.normal(size=(X.shape[1], classes)) * rng.choice([0.05, 0.2, 1, 4])
+    X[rng.random(rows) < 0.1, 0] = np.nan
+    levels = rng.geometric(0.5, rows).clip(max=rng.choice([3, 99]))
+    return np.column_stack([levels, X]), (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def test_settling_awkward_rows_together_changes_no_row_s_C(monkeypatch):
+    search, looks = nested_evidence.NestedSearch, []
+    look = search._row_tilts
+    monkeypatch.setattr(search, "_row_tilts", lambda *given: looks.append(1) or look(*given))
+
+    def chosen():
+        model, tables = (
+            lf.LogitClassifier(categorical=[0]),
+            map(heavy_tailed_table, range(CASES // 5)),
+        )
+        return np.concatenate([lf.evaluate(model, *table, cv="loo").chosen_C for table in tables])
+
+    together, fewer = chosen(), len(looks)
+    monkeypatch.setattr(nested_evidence, "_USEFUL_MARGIN", 0.0)
+    np.testing.assert_array_equal(together, chosen())
+    assert fewer < len(looks) - fewer
 
 
 def test_each_left_out_row_gets_its_own_C():

@@ -9,11 +9,19 @@ import numpy as np
 from logitfold.arrays import Bools, Floats, Ints, frozen
 from logitfold.design.block import Block
 from logitfold.design.matrix import Design
+from logitfold.design.parts import sums_by_part
 from logitfold.design.penalty import Penalty
 from logitfold.design.weightings import Weightings
-from logitfold.solve.loss import batch_gradients, curvature, loss_and_gradient
+from logitfold.solve.loss import (
+    batch_gradients,
+    curvature,
+    loss_and_gradient,
+    probabilities_of,
+    scores_of,
+)
 
 _NO_WEIGHTS, _NO_PARTS = frozen([]), frozen([], np.int32)
+_ROWS_PER_PART, _FEW_FITS = 1000, 5
 
 
 class Expansion(NamedTuple):
@@ -107,9 +115,21 @@ class Problem:
 
     def gradients(self, coefs: Floats) -> Floats:
         shared = frozen(self.weightings.counts), frozen(self.class_weights)
-        work = partial(_gradients, *shared, frozen(coefs.transpose(1, 2, 0)))
+        if self._parts_share(coefs):
+            work = partial(_gradients_by_part, *shared, coefs[0])
+        else:
+            work = partial(_gradients, *shared, frozen(coefs.transpose(1, 2, 0)))
         (gradients,) = self.design.blocks.sum(work, *self.row_vectors)
         return gradients.transpose(2, 0, 1) + self.penalty.apply(coefs)
+
+    def _parts_share(self, coefs: Floats) -> bool:
+        """Folds that start from one fit need each row's residual only once."""
+        weightings = self.weightings
+        is_large = len(self.design) >= _ROWS_PER_PART * len(weightings.counts)
+        if not is_large or weightings.parts is None or len(self) < _FEW_FITS:
+            return False
+        weights = self.class_weights
+        return bool((coefs == coefs[:1]).all() and (weights == weights[:, :1]).all())
 
     def gram(self) -> Floats:
         """X' W X, with the first fit's weights."""
@@ -148,6 +168,22 @@ def _gradients(
     parts = _NO_PARTS if parts is None else frozen(parts, np.int32)
     labels = frozen(labels, np.int32)
     return (batch_gradients(block, labels, weights, parts, counts, class_weights, coefs),)
+
+
+def _gradients_by_part(
+    counts: Floats,
+    class_weights: Floats,
+    coefs: Floats,
+    block: Block,
+    labels: Ints,
+    weights: Floats | None,
+    parts: Ints,
+) -> tuple[Floats]:
+    hits = labels == np.arange(1, len(class_weights))[:, None]
+    residuals = probabilities_of(scores_of(block, coefs))[1:] - hits
+    residuals *= class_weights[:, 0].take(labels) * (1.0 if weights is None else weights)
+    sums = (sums_by_part(block, each, parts, len(counts))[0] for each in residuals)
+    return (np.array([each.T @ counts for each in sums]),)
 
 
 def _gram(

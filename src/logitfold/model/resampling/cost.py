@@ -63,8 +63,8 @@ def leave_one_out_seconds(settings: Settings, dataset: Dataset) -> float:
     if not is_auto:
         return (screening + refining) / _CORES
     # Where there are few rows for each term, many rows need Newton steps to settle their C.
-    settling = 10 * newton_step * fits * min(1.0, size / shape.rows)
-    return (6 * screening + refining) / _CORES + settling
+    settling = 10 * newton_step * fits * min(1.0, size / shape.rows) ** 2
+    return (3 * screening + refining) / _CORES + settling
 
 
 def is_wide_table(dataset: Dataset) -> bool:

@@ -26,13 +26,15 @@ from logitfold.solve.evidence import (
     walk,
 )
 from logitfold.solve.leave_out.influence import FullFit, Removal, each_removal, fit_in_full
-from logitfold.solve.leave_out.refine import row_mask, without_each
+from logitfold.solve.leave_out.refine import row_mask, solve_without, without_each
 from logitfold.solve.problem import Problem
+from logitfold.threads import in_parallel
 
 _SAFETY = 2.0
 _SPREAD_SAFETY = 3.0
 _USEFUL_MARGIN = 3.0
-_BATCH = 64
+_BATCH = 16
+_NEAR = 1e-4  # a length in the metric of the Hessian
 _FIRST = np.zeros(1, int)
 
 
@@ -110,15 +112,20 @@ class NestedSearch:
         known, shares, awkward, spreads = problem.design.blocks.stack(work, *vectors)
         self.unsettled[fits] |= awkward
         doubtful = np.flatnonzero((known == 0) & ~self.unsettled[fits])
-        firsts = range(0, len(doubtful), _BATCH)
-        for first in tracked("Choosing C", firsts, len(firsts)):
-            batch = doubtful[first : first + _BATCH]
-            removal, problems = without_each(problem, full, rows[batch])
-            starts = full.coefs + removal.steps.reshape(-1, *problem.shape)
-            for index, place in enumerate(batch):
-                start = starts[index] if removal.contractions[index] < 1 else full.coefs
-                known[place] = settle_tilt(problems.one(index), start, shares[place])[0]
+        batches = [doubtful[first : first + _BATCH] for first in range(0, len(doubtful), _BATCH)]
+        each = in_parallel if problem.design.blocks.in_memory else map
+        found = each(lambda batch: _settle(problem, full, rows[batch], shares[batch]), batches)
+        for index, tilts in enumerate(tracked("Choosing C", found, len(batches))):
+            known[batches[index]] = tilts
         return known, float(spreads.max())
+
+
+def _settle(problem: Problem, full: FullFit, rows: Ints, shares: Floats) -> list[float]:
+    """Exact tilts. Shared gradient passes come first, so that most rows need only one Hessian."""
+    removal, problems = without_each(problem, full, rows)
+    coefs, converged = solve_without(removal, problems, _NEAR)
+    starts = np.where(converged[:, None, None], coefs, full.coefs)
+    return [settle_tilt(problems.one(f), starts[f], shares[f])[0] for f in range(len(rows))]
 
 
 def _shrinkage(problem: Problem, full: FullFit) -> _Shrinkage:

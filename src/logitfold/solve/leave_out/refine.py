@@ -122,16 +122,27 @@ def _refine(problem: Problem, full: FullFit, rows: Ints) -> tuple[Floats, Bools]
     removal, batch = without_each(problem, full, rows)
     # A step of length 1, in the metric without the row, moves its log-odds by at most this.
     reach = np.sqrt(removal.leverages * removal.growth) + 1e-300
-    contractions = np.minimum(2 * removal.contractions, 3.0)
+    contractions = _expected_contractions(removal)
     doubt = np.where(contractions < 1, reach * removal.lengths * contractions, np.inf)
     allowed = np.minimum(_allowed_error(_stepped_scores(removal), removal.labels, doubt), 1e-2)
+    coefs, converged = solve_without(removal, batch, allowed / reach)
+    return removal.moves(coefs.reshape(len(rows), -1)), converged
+
+
+def solve_without(
+    removal: Removal, batch: Problem, lengths: Floats | float
+) -> tuple[Floats, Bools]:
+    """Each refit's coefficients to within a length, and whether they got there."""
     stop = Stopping(
         lambda steps, gradients: np.sqrt(np.abs(np.vecdot(steps, gradients))),
-        allowed / reach,
+        lengths,
         _MOST_PASSES,
-        contractions,
+        _expected_contractions(removal),
         removal.lengths,
     )
-    start = full.coefs + removal.steps.reshape(-1, *problem.shape)
-    coefs, converged = descend(batch, start, removal.precondition, stop)
-    return removal.moves(coefs.reshape(len(rows), -1)), converged
+    start = removal.full.coefs + removal.steps.reshape(-1, *batch.shape)
+    return descend(batch, start, removal.precondition, stop)
+
+
+def _expected_contractions(removal: Removal) -> Floats:
+    return np.minimum(2 * removal.contractions, 3.0)
