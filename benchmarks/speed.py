@@ -29,7 +29,9 @@ def shown(value):
 
 
 def standing(ratio, floor, goal):
-    return "**missed**" if ratio < floor else "goal" if goal and ratio >= goal else "floor"
+    if goal and ratio >= goal:
+        return "goal"
+    return "**missed**" if ratio < floor else "floor" if floor else "**behind**"
 
 
 def run(names):

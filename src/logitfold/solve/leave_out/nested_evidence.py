@@ -31,7 +31,7 @@ from logitfold.solve.problem import Problem
 from logitfold.threads import in_parallel
 
 _SAFETY = 2.0
-_SPREAD_SAFETY = 3.0
+_SPREAD_SAFETY = 10.0
 _USEFUL_MARGIN = 3.0
 _BATCH = 16
 _NEAR = 1e-4  # a length in the metric of the Hessian
