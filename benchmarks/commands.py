@@ -29,23 +29,20 @@ for cv in StratifiedKFold(10, shuffle=True), LeaveOneOut():
 
 
 def process(*arguments):
-    return median_seconds(
-        partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), 2
-    )
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
 
-command = partial(process, "-m", "logitfold")
+def command(*arguments):
+    return median_seconds(process("-m", "logitfold", *arguments), 5)
 
 
 @workload("logitfold evaluate on horse colic, whole process", 2, 5)
 def evaluate():
     """The script has a fixed C, while the command also chooses C inside every fold."""
     path = public_path("horseColicTraining.txt")
-    return Row(
-        command("evaluate", path, "--target", "last"),
-        "scikit-learn script",
-        process("-c", SCRIPT, path),
-    )
+    ours = process("-m", "logitfold", "evaluate", path, "--target", "last")
+    seconds, peer_seconds = side_by_side(ours, process("-c", SCRIPT, path))
+    return Row(seconds, "scikit-learn script", peer_seconds)
 
 
 @workload("Limit: logitfold --help")
@@ -85,6 +82,6 @@ def read(source):
         table.write_csv(path := Path(folder, "table.csv"))
         assert lf.read_table(path).shape == table.shape
         seconds, peer_seconds = side_by_side(
-            lambda: lf.read_table(path), lambda: pl.read_csv(path, schema=table.schema), budget=5
+            lambda: lf.read_table(path), lambda: pl.read_csv(path, schema=table.schema)
         )
     return Row(seconds, "Polars, given the schema", peer_seconds)

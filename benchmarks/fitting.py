@@ -78,7 +78,6 @@ def sparse_fit():
     """Without an intercept, since LIBLINEAR would penalise it."""
     X, y = generated_sparse(200_000, 100_000, 50)
     model = lf.LogitClassifier(1.0, standardize=False, fit_intercept=False)
-    seconds = median_seconds(lambda: model.fit(X, y))
     solvers = {
         "LIBLINEAR dual": {"solver": "liblinear", "dual": True},
         "LIBLINEAR primal": {"solver": "liblinear"},
@@ -87,8 +86,9 @@ def sparse_fit():
     }
     rivals = [(name, "sklearn", partial(scikit_learn, **how)) for name, how in solvers.items()]
     peer, optimum = fastest_fitter(X, y, False, rivals=rivals, fit_intercept=False)
+    seconds, peer_seconds = side_by_side(partial(model.fit, X, y), partial(peer, X, y))
     check_agreement(model.predict_proba(X[: len(optimum)]), optimum)
-    return Row(seconds, peer.name, peer.seconds)
+    return Row(seconds, peer.name, peer_seconds)
 
 
 def stored_as(convert, *shape):

@@ -8,6 +8,8 @@ import numpy as np
 
 AGREEMENT = 1e-5
 WORKLOADS = {}
+_SPINNING = 0.15  # seconds for which the last library's idle threads stay busy
+_ROUNDS, _TURN = 7, 0.15
 
 
 @dataclass
@@ -46,7 +48,7 @@ def once(call):
 
 def median_seconds(call, budget=1.0, warm=True):
     """The median of at least three runs after a warm-up; or one run, if that takes over 5 s."""
-    time.sleep(0.15)  # the last library's idle threads spin for a while
+    time.sleep(_SPINNING)
     if warm:
         call()
     times = [once(call)[0]]
@@ -55,12 +57,19 @@ def median_seconds(call, budget=1.0, warm=True):
     return statistics.median(times)
 
 
-def side_by_side(*calls, budget=1.0):
-    """Each call's median. Quick calls take turns, so that a slow spell of the machine hits all."""
-    rounds = [[median_seconds(call, budget / 5) for call in calls]]
-    while len(rounds) < 5 and max(rounds[0]) < budget / 5:
-        rounds.append([median_seconds(call, budget / 5, warm=False) for call in calls])
-    return np.median(rounds, axis=0).tolist()
+def side_by_side(*calls):
+    """Each call's median. The calls take turns, so that a slow spell of the machine hits all."""
+
+    def turn(call):
+        time.sleep(_SPINNING)
+        times = [once(call)[0]]
+        while sum(times) < _TURN:
+            times.append(once(call)[0])
+        return statistics.median(times)
+
+    for call in calls:
+        call()
+    return np.median([[turn(call) for call in calls] for _ in range(_ROUNDS)], axis=0).tolist()
 
 
 def check_agreement(ours, theirs, tolerance=AGREEMENT):

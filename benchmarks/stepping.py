@@ -17,7 +17,7 @@ def epochs():
     X, y = generated(200_000, 20)
     ours = lf.GradientClassifier(epochs=5)
     peer = SGDClassifier("log_loss", alpha=1 / len(y), max_iter=5, tol=None, random_state=0)
-    seconds, peer_seconds = side_by_side(lambda: ours.fit(X, y), lambda: peer.fit(X, y), budget=2)
+    seconds, peer_seconds = side_by_side(lambda: ours.fit(X, y), lambda: peer.fit(X, y))
     losses = [log_loss(y, model.predict_proba(X)) for model in (ours, peer)]
     assert losses[0] <= losses[1] * 1.001
     return Row(

@@ -91,7 +91,7 @@ def block_spans(rows: int, values: int, width: int, few: int = _FEW_BLOCKS) -> l
     """
     count = max(min(values // _LEAST_VALUES, few), values // _USUAL_VALUES)
     # Every block returns sums as wide as the table, which must stay a small part of its work.
-    count = max(1, min(count, values // (16 * max(width, 1)), rows))
+    count = max(1, min(count, values // (24 * max(width, 1)), rows))
     count -= count % 2 if count > 1 else 0
     edges = [rows * index // count for index in range(count + 1)]
     return [slice(start, stop) for start, stop in pairwise(edges)]

@@ -14,13 +14,11 @@ from typing import Any, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from logitfold.arrays import Floats
 from logitfold.design.block import Block
 from logitfold.solve.gradient.scaling import FACTORS, OFFSETS
+from logitfold.solve.prefetch import prefetch
 
 DRIFT, LEAN = range(2)
 """What is owed for each class: the drift, and the weights' product with the scaled offsets."""
@@ -33,20 +31,6 @@ def fused[F: Callable[..., Any]](function: F) -> F:
     """Compile into the caller, without counting references, which would cost more than a step."""
     options = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy", "_nrt": False}
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for a contiguous array's entry ahead of its use. An index out of range is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        call = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
-
-    return numba.void(array, numba.intp), generate
 
 
 @fused

@@ -28,7 +28,6 @@ from logitfold.solve.gradient.orders import BOOK, SHUFFLED, arrange
 from logitfold.solve.gradient.rows import (
     add_row,
     fused,
-    prefetch,
     prefetch_row,
     product,
     settle,
@@ -36,6 +35,7 @@ from logitfold.solve.gradient.rows import (
 )
 from logitfold.solve.gradient.scaling import FACTORS, OFFSETS
 from logitfold.solve.loss import decay
+from logitfold.solve.prefetch import prefetch
 
 ADAPTIVE, CONSTANT, ANNEALED = range(3)
 

@@ -14,6 +14,7 @@ from logitfold.design.block import Block
 from logitfold.solve.loss import probabilities_of
 from logitfold.solve.problem import Problem
 from logitfold.solve.wide.preconditioner import Preconditioner, correlations
+from logitfold.solve.wide.products import hessian_product
 
 _MOST_STEPS = 300
 _MOST_PRODUCTS = 1000  # for one step
@@ -21,27 +22,31 @@ _MOST_FAILURES = 8  # steps that run out of products
 _LOOSEST, _TIGHTEST = 0.25, 1e-3  # shares of the gradient that a step may leave
 _DOUBT = 5.0  # a step's error may be this much larger than its share of the gradient suggests
 _SETTLED = 0.1  # after a step this small, the curvature is as good as it was
+_RESHAPING = 1.0  # after one this large, the preconditioner is worth making again
 
 
 def minimise_freely(
-    problem: Problem, start: Floats | None = None, error: float = 2e-7
+    problem: Problem, start: Floats | None = None, error: float = 5e-7
 ) -> tuple[Floats, Bools]:
     """Solve every fit to about `error` in the log-odds. Return the coefficients, and which did."""
     result = problem.start() if start is None else start.copy()
     converged, active = np.zeros(len(problem), bool), np.arange(len(problem))
     correlated, coefs = correlations(problem.design), result.copy()
     weights, scores = _row_weights(problem), _scores(problem, coefs)
-    sizes, precondition = np.full(len(problem), np.inf), None
-    failures = 0
+    sizes, precondition, failures = np.full(len(problem), np.inf), None, 0
+    left: Floats = np.ones(len(problem))
     for _ in range(_MOST_STEPS):
         chances = _probabilities(scores)
         residuals = _residuals(chances, problem.labels, weights)
         gradients = _transposed(problem, residuals) + problem.penalty.apply(coefs)
         others = chances[..., :1] if scores.shape[2] == 1 else 1 - chances
         curvatures = weights * chances[..., -others.shape[2] :] * others
-        if precondition is None or sizes.max() > _SETTLED:
+        if precondition is None or sizes.max() > _RESHAPING:
             precondition = Preconditioner(problem, curvatures, correlated)
-        forcing = np.clip(np.sqrt(sizes) / 3, _TIGHTEST, _LOOSEST)
+        # The last step is solved only as closely as it takes to finish.
+        expected = sizes * (left + np.minimum(sizes, 1.0))
+        enough = error / (2 * _DOUBT * expected + 1e-300)
+        forcing = np.clip(np.maximum(np.sqrt(expected) / 10, enough), _TIGHTEST, _LOOSEST)
         hessian = (curvatures, None) if scores.shape[2] == 1 else (weights, chances)
         steps, left = _conjugate_gradients(problem, hessian, gradients, precondition, forcing)
         moves = _scores(problem, steps)
@@ -59,7 +64,7 @@ def minimise_freely(
             break
         if len(going) < len(active):
             problem, precondition = problem.select(going), None
-            active, coefs, sizes = active[going], coefs[going], sizes[going]
+            active, coefs, sizes, left = active[going], coefs[going], sizes[going], left[going]
             weights, scores = weights[:, going], scores[:, going]
     return result, converged
 
@@ -76,7 +81,7 @@ def _conjugate_gradients(
     directions = precondition(residuals)
     first = energies = _dots(residuals, directions)
     for _ in range(_MOST_PRODUCTS):
-        work = partial(_hessian_product, _by_term(directions))
+        work = partial(hessian_product, _by_term(directions))
         (products,) = problem.design.blocks.sum(work, *hessian)
         products = products.T.reshape(steps.shape) + problem.penalty.apply(directions)
         lengths = _ratios(energies, _dots(directions, products))[:, None, None]
@@ -117,18 +122,6 @@ def _line_search(
         lows, highs = np.where(slopes < 0, shares, lows), np.where(slopes < 0, highs, shares)
         shares = np.where(open_, np.minimum((lows + highs) / 2, 1.5 * shares), shares)
     return shares
-
-
-def _hessian_product(
-    directions: Floats, block: Block, weights: Floats, chances: Floats | None
-) -> tuple[Floats]:
-    """With two classes, `weights` already includes the probabilities."""
-    moves = block.times(directions).reshape(block.rows, weights.shape[1], -1)
-    if chances is not None:
-        moves -= np.vecdot(moves, chances[..., 1:])[..., None]
-        moves *= chances[..., 1:]
-    moves *= weights
-    return (block.transposed_times(moves.reshape(block.rows, -1)),)
 
 
 def _row_weights(problem: Problem) -> Floats:

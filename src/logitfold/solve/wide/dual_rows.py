@@ -9,7 +9,7 @@ whole table. Its margin is tested, not proved. A row that it cannot settle is le
 """
 
 import numpy as np
-from scipy.special import expit
+lazy from scipy.special import expit
 
 from logitfold.arrays import Bools, Floats, Ints
 from logitfold.solve.cholesky import factorise

@@ -5,6 +5,7 @@ dependencies are too strong to ignore. Dense numbers keep their correlations, if
 a category's levels add up to the intercept, so that only the penalty curves that direction.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -39,13 +40,15 @@ class Preconditioner:
         """`curvatures` is rows by fits by classes, or by 1 for two classes."""
         encoding, penalty = problem.design.encoding, problem.penalty
         self.intercept, shape = encoding.intercept, (*curvatures.shape[1:], -1)
-        found = problem.design.blocks.sum(_sums, curvatures.reshape(len(curvatures), -1))
-        sums, squares = (part.T.reshape(shape) for part in found)
+        work = partial(_sums, self.intercept)
+        found = problem.design.blocks.sum(work, curvatures.reshape(len(curvatures), -1))
+        squares, *firsts = (part.T.reshape(shape) for part in found)
         ridge = penalty.diagonals.copy()
         ridge[:, encoding.gapped] += penalty.gap_means**2
         ridge = (ridge * penalty.strengths[:, None])[:, None]
         spreads = squares
         if self.intercept:
+            (sums,) = firsts
             self.means = sums / np.maximum(sums[..., -1:], 1e-300)
             self.means[..., -1] = 0.0
             spreads = np.maximum(squares - self.means * sums, 1e-12 * squares)
@@ -71,8 +74,9 @@ class Preconditioner:
         return solved[:, 1:] - solved[:, :1] if is_softmax else solved
 
 
-def _sums(block: Block, curvatures: Floats) -> tuple[Floats, Floats]:
-    return block.transposed_times(curvatures), block.squared().transposed_times(curvatures)
+def _sums(centring: bool, block: Block, curvatures: Floats) -> tuple[Floats, ...]:
+    squares = block.squared().transposed_times(curvatures)
+    return (squares, block.transposed_times(curvatures)) if centring else (squares,)
 
 
 def _head_inverses(correlated: Floats, spreads: Floats, ridge: Floats) -> Floats:

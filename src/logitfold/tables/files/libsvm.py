@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,7 @@ class SparseTable:
     """A LIBSVM file's rows. It prints as one line, as a `Layout` does."""
 
     name: str
-    matrix: csr_array
+    matrix: Any  # SciPy's csr_array, which a dataclass would import just to name it
     labels: pl.Series  # null where a line has none
     first_index: int  # the index of the first column in the file: 1, or 0
     notes: tuple[Note, ...] = ()
