@@ -11,7 +11,7 @@ from logitfold.notes import Note
 from logitfold.tables.files.libsvm import SparseTable, read_libsvm
 from logitfold.tables.files.source import Source
 from logitfold.tables.survey.inspection import Inspection, inspect_table
-lazy from logitfold.tables.large.opening import LargeFile, open_large
+lazy from logitfold.tables.large.opening import open_large
 
 _COLUMN_OPTIONS = ("drop", "keep", "categorical", "group", "weights")
 
@@ -20,8 +20,8 @@ _COLUMN_OPTIONS = ("drop", "keep", "categorical", "group", "weights")
 class Survey:
     read: Inspection | SparseTable
     notes: tuple[Note, ...]
-    large: LargeFile | None = None
-    """The file to stream, where `read` covers only its first rows."""
+    large: Any = None
+    """The `LargeFile` to stream, where `read` covers only its first rows."""
 
 
 def survey(data: DataOptions, reading: ReadingOptions, place: Workplace) -> Survey:

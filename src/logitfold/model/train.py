@@ -7,16 +7,16 @@ import numpy as np
 
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel, model_on_design
-from logitfold.model.gradient.fitting import train_by_steps
-from logitfold.model.lasso import train_lasso
 from logitfold.model.posing import pose
 from logitfold.model.ridge import train_ridge
 from logitfold.model.settings import Settings
-from logitfold.model.unpenalised import train_unpenalised
 from logitfold.model.wide import is_wide, train_wide
 from logitfold.notes import Note
 from logitfold.tables.labels import find_class
 from logitfold.threads import using_threads
+lazy from logitfold.model.gradient.fitting import train_by_steps
+lazy from logitfold.model.lasso import train_lasso
+lazy from logitfold.model.unpenalised import train_unpenalised
 
 REWEIGHTED = Note(
     "reweighted",

@@ -151,13 +151,14 @@ def loss_and_gradient(
     """One fit's loss, gradient and probabilities. `coefs` is terms by contrasts."""
     rows, contrasts = len(labels), coefs.shape[1]
     products, scores = np.empty((rows, contrasts)), np.zeros((contrasts + 1, rows))
-    multiply(block, 0, rows, coefs, products)
+    first = int(np.intp(0))  # a literal would have the products compiled a second time
+    multiply(block, first, rows, coefs, products)
     for contrast in range(contrasts):
         for row in range(rows):
             scores[contrast + 1, row] = products[row, contrast]
     loss, residuals, probabilities = loss_terms(scores, labels, weights)
     gradient = np.zeros(coefs.shape)
-    accumulate(block, 0, rows, residuals, gradient)
+    accumulate(block, first, rows, residuals, gradient)
     return loss, gradient, probabilities
 
 

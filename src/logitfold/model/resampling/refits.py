@@ -9,13 +9,13 @@ from logitfold.arrays import Bools, Floats, Ints
 from logitfold.errors import ConvergenceError, LogitfoldError, SeparationError
 from logitfold.model.dataset import Dataset
 from logitfold.model.fitted import FittedModel
-from logitfold.model.resampling.step_folds import step_through_folds
 from logitfold.model.settings import Settings
 from logitfold.model.train import train
 from logitfold.notes import Note
 from logitfold.progress import listening, tracked
 from logitfold.tables.columns import Columns, subset
 from logitfold.threads import in_parallel
+lazy from logitfold.model.resampling.step_folds import step_through_folds
 
 _SMALL_TABLE = 1 << 22  # values: each thread may hold a copy of such a table
 
