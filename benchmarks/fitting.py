@@ -3,9 +3,19 @@
 from functools import partial
 
 import numpy as np
+import older_python
 import pandas as pd
 import polars as pl
-from harness import AbsentError, Row, check_agreement, median_seconds, side_by_side, workload
+from harness import (
+    AbsentError,
+    Row,
+    check_agreement,
+    in_turns,
+    median_seconds,
+    side_by_side,
+    turn,
+    workload,
+)
 from peers import adelie_path, fastest_fitter, rows_of, runner, scikit_learn
 from samples import generated, generated_sparse, many_levels, public
 from sklearn.linear_model import LogisticRegression
@@ -31,7 +41,11 @@ def fit(table, weighted=False, C=1.0):
     peer, optimum = fastest_fitter(X, y, is_frame, weights, C)
     model = lf.LogitClassifier(C, standardize=is_frame)
     ours, theirs = (partial(call, X, y, weights) for call in (model.fit, peer))
-    times = (median_seconds(ours), peer.seconds) if peer.is_older else side_by_side(ours, theirs)
+    if peer.is_older:
+        their_turn = partial(older_python.call, turn, theirs, True)
+        times = in_turns(partial(turn, ours, True), their_turn, rounds=5)
+    else:
+        times = side_by_side(ours, theirs)
     check_agreement(model.predict_proba(rows_of(X, slice(len(optimum)))), optimum)
     return Row(times[0], peer.name, times[1])
 

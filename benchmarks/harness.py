@@ -3,6 +3,7 @@
 import statistics
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -57,19 +58,27 @@ def median_seconds(call, budget=1.0, warm=True):
     return statistics.median(times)
 
 
+def turn(call, warm=False):
+    """The median of as many runs as fill a short spell."""
+    if warm:
+        call()
+    time.sleep(_SPINNING)
+    times = [once(call)[0]]
+    while sum(times) < _TURN:
+        times.append(once(call)[0])
+    return statistics.median(times)
+
+
+def in_turns(*timers, rounds=_ROUNDS):
+    """Each timer's median. They take turns, so that a slow spell of the machine hits them all."""
+    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0).tolist()
+
+
 def side_by_side(*calls):
-    """Each call's median. The calls take turns, so that a slow spell of the machine hits all."""
-
-    def turn(call):
-        time.sleep(_SPINNING)
-        times = [once(call)[0]]
-        while sum(times) < _TURN:
-            times.append(once(call)[0])
-        return statistics.median(times)
-
+    """Each call's median seconds, after a warm-up."""
     for call in calls:
         call()
-    return np.median([[turn(call) for call in calls] for _ in range(_ROUNDS)], axis=0).tolist()
+    return in_turns(*(partial(turn, call) for call in calls))
 
 
 def check_agreement(ours, theirs, tolerance=AGREEMENT):

@@ -13,7 +13,7 @@ INTERPRETER = os.environ.get("OLDER_PYTHON")
 
 
 def call(function, *arguments):
-    """Run a function of `peers` there. It does its own timing, which omits the transfer."""
+    """Run a function of those modules there. It does its own timing, which omits the transfer."""
     request = pickle.dumps((function, arguments))
     done = subprocess.run(
         [INTERPRETER, __file__], input=request, stdout=subprocess.PIPE, check=True

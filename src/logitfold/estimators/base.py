@@ -136,7 +136,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model = self.model_
         is_small = type(X) is np.ndarray and X.size <= SMALL_TABLE
         if is_small and (values := model.apply_plainly(X, finish)) is not None:
-            return values, []
+            return np.ascontiguousarray(values), []
         with _reading(X, model.settings):
             columns, notes = conform(X, model.encoding.schema, type(self).__name__)
         values, surprises = model.apply(columns, finish)

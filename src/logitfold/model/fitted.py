@@ -81,13 +81,12 @@ class FittedModel:
         if isinstance(columns, Columns) and columns.stored_values <= SMALL_TABLE:
             values, surprises = work(columns)
         else:
-            values, surprises, first = np.empty((len(columns), len(self.classes))), None, 0
+            values = np.empty((len(columns), len(self.classes)))
             with using_threads(self.settings.n_jobs):
-                for part, found in columns.blocks().map(work):
-                    values[first : (first := first + len(part))] = part
-                    if found is not None:
-                        surprises = found if surprises is None else surprises + found
-        return values, [] if surprises is None else self._expectations.report(columns, surprises)
+                found = [each for each in columns.blocks().fill(work, values) if each is not None]
+            surprises = np.sum(found, axis=0) if found else None
+        notes = [] if surprises is None else self._expectations.report(columns, surprises)
+        return np.ascontiguousarray(values), notes
 
     def apply_plainly(self, X: Any, finish: Callable[[Floats], Floats]) -> Floats | None:
         """The same for a block's worth of numbers that need no note and no filling; else None."""
@@ -99,7 +98,7 @@ class FittedModel:
         scores = np.zeros((len(self.classes), len(X)))
         if not score_plainly(frozen(X), limits, coefs, scores):
             return None
-        return np.ascontiguousarray(finish(scores).T)
+        return finish(scores).T
 
     @cached_property
     def _plain(self) -> tuple[Floats, Floats] | None:
@@ -126,7 +125,7 @@ class FittedModel:
         if self.present is not None:
             scores, found = np.full((len(self.classes), len(columns)), -np.inf), scores
             scores[self.present] = found[: len(self.present)]
-        return np.ascontiguousarray(finish(scores).T), surprises
+        return finish(scores).T, surprises
 
     @cached_property
     def _coefs_by_term(self) -> Floats:

@@ -57,6 +57,8 @@ def minimise(
     staleness, converged = BORROWED, np.zeros(len(problem), bool)
     if is_cold := start is None and len(problem) == 1:
         start, guide = _learn_from_sample(problem) if is_tall(problem) else (None, None)
+        if start is not None and guide is None and error < TOLERANCE and not problem.delicate[0]:
+            start, guide = _learn_from_newton(problem, start)
     if guide is not None and start is not None:
         start, converged = _follow(guide, problem, start, error, _USUAL_PASSES)
     elif is_cold and (passes := _passes_per_hessian(problem)) > _COSTLY_PASSES:
@@ -118,6 +120,12 @@ def _flat_guide(problem: Problem) -> Floats:
 
 def _sample_size(problem: Problem) -> int:
     return max(3000, 16 * problem.size, min(len(problem.design) // 25, 1000 * problem.size))
+
+
+def _learn_from_newton(problem: Problem, start: Floats) -> tuple[Floats, Floats | None]:
+    """Newton's steps, until their Hessian is near enough the optimum's to guide cheaper ones."""
+    fit = _finish(problem, start[0], BORROWED, warm=True)
+    return fit.coefs[None], fit.curvature / problem.totals[0] if fit.converged else None
 
 
 def _learn_from_sample(problem: Problem) -> tuple[Floats | None, Floats | None]:

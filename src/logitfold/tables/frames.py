@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,12 @@ class _Table:
             return self.X.to_series(position)
         if self.is_sparse:
             return self.X.tocsr()[:, [position]].toarray()[:, 0]
-        return self.X.iloc[:, position] if self.library else self.X[:, position]
+        return self._series[position] if self.library else self.X[:, position]
+
+    @cached_property
+    def _series(self) -> list[Any]:
+        """A pandas frame's columns, which `iloc` is slow to fetch one by one."""
+        return [series for _, series in self.X.items()]
 
     def is_plain(self) -> bool:
         """Whether the table holds nothing but numbers, so that it needs no look at each column."""

@@ -41,6 +41,13 @@ class Rows[T](ABC):
         """Join the tuples of per-row arrays that `work` returns."""
         return joined(list(self.map(work, *vectors)))
 
+    def fill[R](self, work: Callable[[T], tuple[Any, R]], out: Any) -> Iterator[R]:
+        """`work` gives a block's rows of `out`, and a report to yield."""
+        first = 0
+        for part, report in self.map(work):
+            out[first : (first := first + len(part))] = part
+            yield report
+
 
 def added(results: Iterator[Any]) -> tuple[Any, ...]:
     """Add up tuples in order."""
@@ -77,6 +84,15 @@ class MemoryRows[T](Rows[T]):
         if len(self.spans) == 1:  # a small table notices the cost of slicing and handing over
             return iter([work(self.block(0), *vectors)])
         return in_parallel(run, range(len(self.spans)))
+
+    def fill[R](self, work: Callable[[T], tuple[Any, R]], out: Any) -> Iterator[R]:
+        def write(block: T, own: Any) -> R:  # in the block's thread, while its cache is warm
+            part, report = work(block)
+            for column in range(own.shape[1]):  # NumPy is slow to copy many short rows
+                own[:, column] = part[:, column]
+            return report
+
+        return self.map(write, out)
 
     def derive[U](self, convert: Callable[[T], U], keep: bool) -> Rows[U]:
         if keep:
