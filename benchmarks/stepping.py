@@ -1,7 +1,7 @@
 """The gradient trainers."""
 
 import numpy as np
-from harness import AbsentError, Row, check_agreement, median_seconds, once, side_by_side, workload
+from harness import AbsentError, Row, check_agreement, side_by_side, workload
 from peers import is_installed
 from samples import generated, public, public_path
 from sklearn.datasets import load_wine
@@ -69,11 +69,14 @@ def horse_colic():
     (X, y), test = public("horse colic"), np.loadtxt(public_path("horseColicTest.txt"))
     model = lf.textbook("annealed", epochs=500, fit_intercept=False)
     held = test[:, :-1], test[:, -1].astype(int)
-    seconds = median_seconds(lambda: lf.evaluate(model, X, y, test=held, repeats=10).error)
     rng = np.random.default_rng(0)
-    orders = [rng.permutation(len(y)) for _ in range(500)]
-    run = median_seconds(
-        lambda: plain_loop(X, y, np.ones(21), orders, lambda e, i: 4 / (1 + e + i) + 0.01)
+
+    def one_run():
+        orders = (rng.permutation(len(y)) for _ in range(500))
+        plain_loop(X, y, np.ones(21), orders, lambda epoch, place: 4 / (1 + epoch + place) + 0.01)
+
+    seconds, run = side_by_side(
+        lambda: lf.evaluate(model, X, y, test=held, repeats=10).error, one_run
     )
     return Row(seconds, "NumPy loop", 10 * run)
 
@@ -83,10 +86,9 @@ def wine():
     check_plain_loop()
     X, y = load_wine(return_X_y=True)
     X, y, model = X[y < 2], y[y < 2], lf.textbook("online")
-    seconds = median_seconds(lambda: [lf.evaluate(model, X, y, cv=cv).error for cv in (10, "loo")])
     terms, order = np.c_[X, np.ones(len(y))], np.random.default_rng(0).permutation(len(y))
-    runs = [
-        once(lambda: plain_loop(terms, y, np.zeros(14), [order[1:]] * 100, lambda *_: 0.05))[0]
-        for _ in range(20)
-    ]
-    return Row(seconds, "NumPy loop", np.median(runs) * (len(y) + 9))
+    seconds, run = side_by_side(
+        lambda: [lf.evaluate(model, X, y, cv=cv).error for cv in (10, "loo")],
+        lambda: plain_loop(terms, y, np.zeros(14), [order[1:]] * 100, lambda *_: 0.05),
+    )
+    return Row(seconds, "NumPy loop", run * (len(y) + 9))  # ten folds visit nine tables' worth

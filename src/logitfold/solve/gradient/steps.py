@@ -79,6 +79,7 @@ class _Desk(NamedTuple):
 class _Pace(NamedTuple):
     rate: float
     growth: float
+    shrink: float
     offset_length: float
     tracks_loss: bool
     is_far: bool
@@ -112,7 +113,7 @@ def take_steps(
     is_far = block.dense.size + block.values.size > _CACHED_VALUES
     ridge, least = 1 / (plan.C * counts[ROWS]), batch * length * counts[MASS] / counts[ROWS]
     steps, visited, squares = int(counts[STEPS]), counts[VISITS], counts[SQUARES]
-    growth, offset_length = 1.0, settle(block, scaling, latest, owed, 1.0)
+    growth, shrink, offset_length = 1.0, 1.0, settle(block, scaling, latest, owed, 1.0)
     for epoch in range(int(counts[EPOCHS]), int(counts[EPOCHS]) + epochs):
         if plan.order == SHUFFLED or plan.order == BOOK or epoch == counts[EPOCHS]:
             arrange(visits, plan.order, plan.seed, epoch)
@@ -120,12 +121,14 @@ def take_steps(
         while first < rows:
             size = min(batch, rows - first)
             rate = _rate(plan, epoch + taken, least**2 + length * squares)
-            pace = _Pace(rate, growth, offset_length, plan.tracks_loss, is_far)
+            pace = _Pace(rate, growth, shrink, offset_length, plan.tracks_loss, is_far)
             if classes == 1 and size == 1:  # given as constants, these leave no loops behind
                 squares += _step(table, desk, pace, visits, first, 1, 1)
             else:
                 squares += _step(table, desk, pace, visits, first, size, classes)
-            growth *= 1 + rate * ridge * size
+            if ridge > 0:
+                growth *= 1 + rate * ridge * size
+                shrink = 1 / growth
             first, taken, steps, unsettled = first + size, taken + 1, steps + 1, unsettled + size
             if steps & (plan.stride - 1) == 0:
                 share, slot = _share(plan, visited, unsettled), steps // plan.stride
@@ -135,7 +138,7 @@ def take_steps(
             if unsettled >= plan.period or first == rows or growth > _MOST_GROWTH:
                 offset_length = settle(block, scaling, latest, owed, growth)
                 _blend(average, latest, _share(plan, visited, unsettled))
-                growth, visited, unsettled = 1.0, visited + unsettled, 0
+                growth, shrink, visited, unsettled = 1.0, 1.0, visited + unsettled, 0
     counts[EPOCHS] += epochs
     counts[STEPS], counts[VISITS], counts[SQUARES] = steps, visited, squares
 
@@ -147,7 +150,7 @@ def _step(
     """Move the weights for some consecutive visits, and return the sum of squared residuals."""
     block, labels, row_weights, scaling = table
     weights, owed, residuals, counts = desk
-    intercept, shrink, squares = np.uintp(block.width - 1), 1 / pace.growth, 0.0
+    intercept, squares = np.uintp(block.width - 1), 0.0
     for place in range(size):
         if pace.is_far and first + place + _AHEAD < len(visits):
             coming = visits[np.uintp(first + place + _AHEAD)]
@@ -157,7 +160,7 @@ def _step(
         for label in range(classes):
             constant = weights[label, intercept] if block.intercept else 0.0
             score = product(block, row, scaling, weights, owed, label)
-            residuals[place * classes + label] = score * shrink + constant
+            residuals[place * classes + label] = score * pace.shrink + constant
         weight = row_weights[row] if len(row_weights) else 1.0
         scores = residuals[place * classes : (place + 1) * classes]
         loss = _to_residuals(scores, classes, labels[row], weight, pace.tracks_loss)
