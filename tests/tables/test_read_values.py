@@ -170,7 +170,14 @@ def test_any_bytes_are_read_or_refused(tmp_path, start, rest):
 
 @pytest.mark.parametrize(
     ("last", "expected"),
-    [('7, "b"', (7, "b")), ("007,b", ("007", "b")), ("7,b\xa0", (7, "b")), ("7,?", (7, None))],
+    [
+        ('7, "b"', (7, "b")),
+        ("007,b", ("007", "b")),
+        ("7,b\xa0", (7, "b")),
+        ("7,?", (7, None)),
+        ("7,b c ", (7, "b c")),
+        ('7,"b c\n"', (7, "b c")),
+    ],
 )
 def test_an_oddity_far_below_the_sample_is_still_seen(last, expected):
     content = "code,word\n" + "12,apple\n13,pear\n" * 20_000 + last + "\n"

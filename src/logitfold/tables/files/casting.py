@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import polars as pl
 
@@ -69,9 +70,12 @@ class _Caster:
             for place, (name, dtype) in enumerate(frame.schema.items())
             if dtype == pl.String and self.typing.kinds.get(name) != "text"
         ]
-        if places and not self.table.absent.issuperset(BLANK_BYTES):
-            return frame.with_columns(pl.nth(places).str.strip_chars())
-        return frame
+        blanks = set(BLANK_BYTES) - self.table.absent
+        if places and blanks == {b" "}:  # looking costs less than trimming, which copies
+            text = pl.nth(places).str
+            padded = frame.select((text.starts_with(" ") | text.ends_with(" ")).any()).row(0)
+            places = list(compress(places, padded))
+        return frame.with_columns(pl.nth(places).str.strip_chars()) if places and blanks else frame
 
     def cast(self, column: pl.Series) -> pl.Series:
         kind = self.typing.kinds.get(column.name)
@@ -241,12 +245,17 @@ def _without_gap_words(text: pl.Series) -> pl.Series:
 
 
 def _probe(text: pl.Series) -> pl.Series:
-    is_long_and_full = len(text) > 100 * _PROBE and 2 * text.null_count() < len(text)
-    present = text if is_long_and_full else text.drop_nulls()  # which copies a whole column
-    if len(present) <= _PROBE:
-        return present
-    starts = range(0, len(present), len(present) // 10)
-    return pl.concat([present.slice(start, _PROBE // 10) for start in starts]).drop_nulls()
+    """Some cells that are not gaps, from all along a column."""
+    # Dropping the gaps first would copy a long column.
+    if len(text) > 100 * _PROBE and len(found := _stretches(text, 2 * _PROBE)) >= _PROBE // 3:
+        return found
+    present = text.drop_nulls()
+    return present if len(present) <= _PROBE else _stretches(present, _PROBE)
+
+
+def _stretches(text: pl.Series, cells: int) -> pl.Series:
+    starts = range(0, len(text), len(text) // 10)
+    return pl.concat([text.slice(start, cells // 10) for start in starts]).drop_nulls()
 
 
 def _is_wordy(text: pl.Series) -> bool:

@@ -15,7 +15,7 @@ GAP_WORDS = (
     *("#na", "#nv", "#n/d", "#n/b", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 
-BLANK_BYTES = (b" ", b"\t", b"\xc2", b"\xe2", b"\xe3")  # how each blank starts in UTF-8
+BLANK_BYTES = (b" ", b"\t", b"\n", b"\xc2", b"\xe2", b"\xe3")  # how each blank starts in UTF-8
 MINUS = "\N{MINUS SIGN}"
 CURRENCY = r"(?:R?\$|[€£¥₹])"
 SPACING = "[ '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"

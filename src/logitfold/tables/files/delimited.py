@@ -117,7 +117,9 @@ def _parse_quickly(
             if (keep_empty or options["null_values"]) and _has_hollow_rows(data, frame, layout):
                 continue
             lines = _accounted_lines(data, frame, layout, counts)
-            return None if lines is None else Table(frame, layout, lines, absent=counts.absent)
+            has_breaks = counts.line_ends + (not data.endswith(b"\n")) > frame.height
+            absent = counts.absent if has_breaks else counts.absent | {b"\n"}
+            return None if lines is None else Table(frame, layout, lines, absent=absent)
     return None
 
 
