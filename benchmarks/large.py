@@ -13,13 +13,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from harness import once, side_by_side
 
 STREAM_ROWS, STREAM_COLUMNS = 5_000_000, 100  # 4 GB as float64
 CLUSTER_ROWS, CLUSTER_COLUMNS = 5_000_000, 50
@@ -56,12 +56,6 @@ def write_table(folder, rows):
         frame.write_parquet(folder / f"part-{index:04}.parquet", compression="snappy")
 
 
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
 def peak_bytes():
     """This process's own peak. On Linux, `ru_maxrss` would include its parent's before the exec."""
     if (status := Path("/proc/self/status")).exists():
@@ -84,9 +78,9 @@ def stream_in_child(folder):
 
     def run(table):
         X, y = table.drop("y"), table.select("y")
-        seconds = {"fit": timed(lambda: lf.LogitClassifier().fit(X, y))[0]}
+        seconds = {"fit": once(lambda: lf.LogitClassifier().fit(X, y))[0]}
         for name, cv in (("10-fold", 10), ("leave-one-out", "loo")):
-            seconds[name], _ = timed(partial(figures, X, y, cv))
+            seconds[name], _ = once(partial(figures, X, y, cv))
         return seconds
 
     table = pl.scan_parquet(Path(folder) / "*.parquet")
@@ -137,11 +131,6 @@ def persisted_table(rows, workers):
     return table
 
 
-def median_seconds(work, repeats):
-    work()
-    return statistics.median(timed(work)[0] for _ in range(repeats))
-
-
 def chances(probe, slopes, intercept):
     return 1 / (1 + np.exp(-(probe @ np.ravel(slopes) + intercept)))
 
@@ -164,9 +153,9 @@ def fastest_peer(X, y, distance, repeats):
         last_error = np.inf
         for tolerance in tolerances:
             model = LogisticRegression(solver=solver, regularizer="l2", lamduh=1.0, tol=tolerance)
-            seconds, _ = timed(partial(model.fit, X, y))
+            seconds, _ = once(partial(model.fit, X, y))
             if (error := distance(model.coef_, model.intercept_)) <= ACCURACY:
-                again = [timed(partial(model.fit, X, y))[0] for _ in range(repeats - 1)]
+                again = [once(partial(model.fit, X, y))[0] for _ in range(repeats - 1)]
                 seconds = statistics.median([seconds, *again])
             print(f"dask-glm {solver}, tol {tolerance:g}: {seconds:.2f} s, off by {error:.1e}")
             trials.append((max(error, ACCURACY), seconds, error))
@@ -202,9 +191,11 @@ def measure_cluster(scale, repeats):
     with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster):
         X, y = persisted_table(rows, workers)
         model, probe = lf.LogitClassifier(C=1.0), generate(10_000, CLUSTER_COLUMNS, 2**31)[0]
-        fit = median_seconds(lambda: model.fit(X, y), repeats)
-        folds = median_seconds(lambda: str(lf.evaluate(model, X, y, cv=10)), repeats)
-        fits = median_seconds(lambda: lf.evaluate(model, X, y, cv=10), repeats)
+        fit, folds, fits = side_by_side(
+            lambda: model.fit(X, y),
+            lambda: str(lf.evaluate(model, X, y, cv=10)),
+            lambda: lf.evaluate(model, X, y, cv=10),
+        )
         optimum = chances(probe, *optimum_of(X, y, model))
 
         def distance(slopes, intercept):
@@ -228,7 +219,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the numbers of rows")
     parser.add_argument("--only", choices=["stream", "cluster"])
-    parser.add_argument("--repeats", type=int, default=3, help="of each timing on the cluster")
+    parser.add_argument("--repeats", type=int, default=3, help="of dask-glm's timing")
     parser.add_argument("--folder", help="where to generate the Parquet tables")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options, met = parser.parse_args(), []

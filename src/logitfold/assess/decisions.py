@@ -35,7 +35,7 @@ def rates(run: Predictions, is_event: Bools, flagged: Bools, reach: float) -> Ra
         if not (among if weights is None else weights).any():
             return UNDEFINED
         units = None if run.units is None else run.units[among]
-        spread = spread_of((is_event == flagged)[among].astype(float), weights, units)
+        spread = spread_of((is_event == flagged).compress(among).astype(float), weights, units)
         return wilson(spread.mean, trials(spread), reach)
 
     # F1 is not a share of trials, but it rises with one: the hits among events and alarms.

@@ -28,6 +28,7 @@ class ForeignLearner:
     dataset: Dataset
     source: Source
     follows_class_shares = True
+    n_jobs = 1
 
     @property
     def gives_probabilities(self) -> bool:

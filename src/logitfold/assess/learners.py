@@ -31,6 +31,9 @@ class Learner(Protocol):
     def follows_class_shares(self) -> bool:
         """Whether a class may be favoured for being common in the training rows."""
 
+    @property
+    def n_jobs(self) -> int | None: ...
+
     def reseeded(self, repeat: int) -> Learner:
         """The learner for a later repeat. Repeat 0 keeps the model's own seed."""
 
@@ -70,6 +73,10 @@ class OwnLearner:
         return self.settings.class_weight != "balanced" and (
             self.settings.fit_intercept or has_levels
         )
+
+    @property
+    def n_jobs(self) -> int | None:
+        return self.settings.n_jobs
 
     def reseeded(self, repeat: int) -> OwnLearner:
         seed = self.settings.random_state + repeat

@@ -32,6 +32,8 @@ class Predictions:
     one_unit_each: bool = False
     are_probabilities: bool = True
     follows_class_shares: bool = True
+    n_jobs: int | None = 1
+    """The threads that its figures may use."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -14,7 +14,9 @@ from logitfold.assess.losses import log_odds
 from logitfold.assess.predictions import Predictions
 from logitfold.assess.spread import by_unit, effective_count, effective_sizes, sum_of_squares
 from logitfold.compiled import compiled
+from logitfold.threads import in_parallel
 
+_LARGE_FOLD = 10_000  # rows: enough to repay a thread
 _CROWDING_SAMPLE = 4_000
 _HARMLESS_CROWDING = 0.005
 
@@ -135,16 +137,20 @@ def _contest(
     scores: Floats, is_event: Bools, weights: Floats, members: list[Ints | slice]
 ) -> tuple[float, float, Floats] | None:
     """One class against the rest: the AUC, the pairs compared, and each row's influence."""
-    wins, games, pairs = np.zeros(len(scores)), np.zeros(len(scores)), 0.0
-    for rows in members:
+    wins, games = np.zeros(len(scores)), np.zeros(len(scores))
+
+    def play(rows: Ints | slice) -> float:
         side, weight = is_event[rows], weights[rows]
         events, others = weight * side, weight * ~side
         event_total, other_total = events.sum(), others.sum()
-        if event_total and other_total:
-            wins[rows] = Ranking(scores[rows]).wins(side, weight)
-            games[rows] = events * other_total + others * event_total
-            pairs += effective_count(events) * effective_count(others)
-    if not pairs:
+        if not (event_total and other_total):
+            return 0.0
+        wins[rows] = Ranking(scores[rows]).wins(side, weight)
+        games[rows] = events * other_total + others * event_total
+        return effective_count(events) * effective_count(others)
+
+    each = in_parallel if len(scores) >= _LARGE_FOLD * len(members) else map
+    if not (pairs := sum(each(play, members))):
         return None
     twice_played = games.sum()  # each pair is counted for both of its rows
     auc = float(np.clip(wins.sum() / twice_played, 0, 1))

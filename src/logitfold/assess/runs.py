@@ -142,5 +142,6 @@ class Runner:
             counts=dict(held.counts),
             are_probabilities=self.learner.gives_probabilities,
             follows_class_shares=self.learner.follows_class_shares,
+            n_jobs=self.learner.n_jobs,
             **layout,
         )

@@ -16,6 +16,7 @@ from logitfold.assess.losses import METRICS, Rule, log_odds, row_losses, weighte
 from logitfold.assess.predictions import Predictions
 from logitfold.assess.ranking import RankSummary, fold_aucs, has_pairs, rank
 from logitfold.assess.spread import Spread, by_unit, effective_sizes, influence_of, spread_of
+from logitfold.threads import using_threads
 
 
 @dataclass(frozen=True)
@@ -188,4 +189,5 @@ class Scores:
 
     def _ranked(self) -> tuple[RankSummary | None, Floats]:
         within_folds = not self.run.one_unit_each and has_pairs(self.run)
-        return rank(self.run if within_folds else replace(self.run, folds=None))
+        with using_threads(self.run.n_jobs):
+            return rank(self.run if within_folds else replace(self.run, folds=None))
