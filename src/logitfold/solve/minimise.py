@@ -35,7 +35,8 @@ def _hessian_seconds(problem: Problem) -> float:
     return grams + 1e-11 * problem.size**3
 
 
-def _passes_per_hessian(problem: Problem) -> float:
+def passes_per_hessian(problem: Problem) -> float:
+    """What a Hessian costs, in gradient passes of one fit."""
     dense, sparse = problem.design.values_per_row
     per_row = 5 + (dense + 4 * sparse + 10) * (0.2 + 0.1 * problem.shape[0])
     return _hessian_seconds(problem) / (1e-4 + 1e-9 * len(problem.design) * per_row)
@@ -61,7 +62,7 @@ def minimise(
             start, guide = _learn_from_newton(problem, start)
     if guide is not None and start is not None:
         start, converged = _follow(guide, problem, start, error, _USUAL_PASSES)
-    elif is_cold and (passes := _passes_per_hessian(problem)) > _COSTLY_PASSES:
+    elif is_cold and (passes := passes_per_hessian(problem)) > _COSTLY_PASSES:
         # This guide overstates the curvature of rows that are easy to predict, so aim closer.
         guide, staleness, passes = _flat_guide(problem), _FLAT, min(4 * passes, 150)
         start, converged = _follow(guide, problem, problem.start(), error / 10, int(passes), True)
@@ -132,7 +133,7 @@ def _learn_from_sample(problem: Problem) -> tuple[Floats | None, Floats | None]:
     """A rough fit to a sample; and its Hessian, unless the sample misrepresents some term."""
     sample = problem.take(spread(len(problem.design), _sample_size(problem)))
     is_thin = describe_training_sets(sample.design, sample.weightings).thin[0]
-    if not sample.class_totals.all() or (is_thin and _passes_per_hessian(problem) > _COSTLY_PASSES):
+    if not sample.class_totals.all() or (is_thin and passes_per_hessian(problem) > _COSTLY_PASSES):
         return None, None
     if not sample.penalty.strengths[0]:
         sample = sample.at(1.0)  # a sample may be separated where the table is not

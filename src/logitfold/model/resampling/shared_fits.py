@@ -12,7 +12,7 @@ from logitfold.model.posing import pose, pose_resamples
 from logitfold.model.ridge import solve
 from logitfold.model.settings import Settings
 from logitfold.model.wide import is_wide
-from logitfold.solve.minimise import BORROWED, minimise
+from logitfold.solve.minimise import BORROWED, is_tall, minimise, passes_per_hessian
 from logitfold.solve.newton import Fit, newton
 from logitfold.solve.problem import Problem
 from logitfold.solve.unpenalised.redundancy import pinned, unseen_directions
@@ -21,7 +21,7 @@ from logitfold.solve.wide.conjugate import minimise_freely
 _BATCH_VALUES = 1 << 22  # of the Hessians that a batch holds at once
 _WIDE_BATCH_VALUES = 1 << 22  # of each array of scores or coefficients
 _ROUGH = 1e-3
-_FEW_RESAMPLES = 20
+_PASSES_SAVED = 2  # for each resample, by an exact Hessian
 
 
 class Batch(NamedTuple):
@@ -107,9 +107,10 @@ def share_fits(
         whole = pinned(whole, unseen_directions(whole))
     elif settings.C != "auto":
         whole = whole.at(settings.C)
-    (fit,) = minimise(whole, error=_ROUGH)
-    # An exact Hessian saves each resample a pass or so, which takes many of them to repay.
-    if fit.converged and fit.staleness > (BORROWED if resamples <= _FEW_RESAMPLES else 0.1):
+    repays = passes_per_hessian(whole) <= _PASSES_SAVED * resamples
+    # The step that comes with an exact Hessian finishes a tall table's fit.
+    (fit,) = minimise(whole, error=_ROUGH * (10 if repays and is_tall(whole) else 1))
+    if fit.converged and fit.staleness > (0.1 if repays else BORROWED):
         fit = newton(whole, fit.coefs, 0.1)
     return SharedFits(settings, dataset, whole, fit) if fit.converged else None
 
