@@ -11,6 +11,8 @@ import numpy as np
 from logitfold.arrays import Floats, Ints, frozen
 from logitfold.compiled import compiled
 
+_TILE_ROWS = 2048
+
 
 class Block(NamedTuple):
     dense: Floats
@@ -40,8 +42,15 @@ class Block(NamedTuple):
 
     def gram(self, weights: Floats) -> Floats:
         """X' D X for a diagonal D that is nowhere negative."""
-        gram, scaled = _gram_of_flags(self, frozen(weights))
-        gram[: scaled.shape[1], : scaled.shape[1]] = scaled.T @ scaled
+        weights, leading = frozen(weights), self.dense.shape[1]
+        if len(self.starts) or self.rows <= 2 * _TILE_ROWS:
+            return _gram(self, weights, np.empty(self.dense.shape))
+        # One small buffer serves every tile. A Dask worker pays dearly for fresh memory.
+        gram, space = np.zeros((self.width, self.width)), np.empty((_TILE_ROWS, leading))
+        for first in range(0, self.rows, _TILE_ROWS):
+            span = slice(first, first + _TILE_ROWS)
+            tile = self._replace(dense=self.dense[span])
+            gram += _gram(tile, weights[span], space[: tile.rows])
         return gram
 
     def squared(self) -> Block:
@@ -149,12 +158,18 @@ def accumulate(block: Block, first: int, last: int, matrix: Floats, out: Floats)
                     out[term, column] += value * matrix[row, column]
 
 
+def _gram(block: Block, weights: Floats, scaled: Floats) -> Floats:
+    gram = _gram_of_flags(block, weights, scaled)
+    gram[: scaled.shape[1], : scaled.shape[1]] = scaled.T @ scaled
+    return gram
+
+
 @compiled
-def _gram_of_flags(block: Block, weights: Floats) -> tuple[Floats, Floats]:
-    """X' D X without its dense corner, and the scaled rows from which BLAS makes that corner."""
+def _gram_of_flags(block: Block, weights: Floats, scaled: Floats) -> Floats:
+    """X' D X without its dense corner. BLAS makes that from the rows that this puts in `scaled`."""
     dense, starts, terms, values, width, intercept = block
     rows, leading = dense.shape
-    gram, scaled, sums = np.zeros((width, width)), np.empty((rows, leading)), np.zeros(width)
+    gram, sums = np.zeros((width, width)), np.zeros(width)
     for row in range(rows):
         weight = weights[row]
         root = np.sqrt(weight)
@@ -177,4 +192,4 @@ def _gram_of_flags(block: Block, weights: Floats) -> tuple[Floats, Floats]:
     for term in range(leading, width):
         for column in range(term):
             gram[column, term] = gram[term, column]
-    return gram, scaled
+    return gram
