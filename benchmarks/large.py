@@ -19,12 +19,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from harness import once, side_by_side
+from harness import AGREEMENT, once, side_by_side
 
 STREAM_ROWS, STREAM_COLUMNS = 5_000_000, 100  # 4 GB as float64
 CLUSTER_ROWS, CLUSTER_COLUMNS = 5_000_000, 50
 PART_ROWS = 250_000
-ACCURACY = 1e-5
 PEER_SOLVERS = {
     "newton": [10.0**power for power in range(-1, -6, -1)],
     "lbfgs": [10.0**power for power in range(3, -5, -1)],
@@ -154,13 +153,13 @@ def fastest_peer(X, y, distance, repeats):
         for tolerance in tolerances:
             model = LogisticRegression(solver=solver, regularizer="l2", lamduh=1.0, tol=tolerance)
             seconds, _ = once(partial(model.fit, X, y))
-            if (error := distance(model.coef_, model.intercept_)) <= ACCURACY:
+            if (error := distance(model.coef_, model.intercept_)) <= AGREEMENT:
                 again = [once(partial(model.fit, X, y))[0] for _ in range(repeats - 1)]
                 seconds = statistics.median([seconds, *again])
             print(f"dask-glm {solver}, tol {tolerance:g}: {seconds:.2f} s, off by {error:.1e}")
-            trials.append((max(error, ACCURACY), seconds, error))
-            is_beaten = min(trials)[0] == ACCURACY and seconds >= min(trials)[1]
-            if error <= ACCURACY or error == last_error or is_beaten:
+            trials.append((max(error, AGREEMENT), seconds, error))
+            is_beaten = min(trials)[0] == AGREEMENT and seconds >= min(trials)[1]
+            if error <= AGREEMENT or error == last_error or is_beaten:
                 break
             last_error = error
     return min(trials)[1:]
@@ -205,12 +204,12 @@ def measure_cluster(scale, repeats):
         print(f"\n{rows:,} x {CLUSTER_COLUMNS} on {workers} workers, C = 1")
         print(f"logitfold: fit {fit:.2f} s, off by {error:.1e}")
         print(f"10-fold: {folds:.2f} s with every metric and interval, {fits:.2f} s without")
-        met = [error <= ACCURACY, verdict("10-fold over one fit", folds / fit, at_most=4)]
+        met = [error <= AGREEMENT, verdict("10-fold over one fit", folds / fit, at_most=4)]
         if find_spec("dask_glm") is None:
             print("Skipped: dask-glm is not installed.")
         else:
             peer, error = fastest_peer(X, y, distance, repeats)
-            caveat = "" if error <= ACCURACY else f" (its closest, off by {error:.1e})"
+            caveat = "" if error <= AGREEMENT else f" (its closest, off by {error:.1e})"
             met.append(verdict(f"dask-glm's fit{caveat} over ours", peer / fit, at_least=3))
     return met
 

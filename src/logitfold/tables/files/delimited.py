@@ -116,10 +116,7 @@ def _parse_quickly(
                 continue
             if (keep_empty or options["null_values"]) and _has_hollow_rows(data, frame, layout):
                 continue
-            lines = _accounted_lines(data, frame, layout, counts)
-            has_breaks = counts.line_ends + (not data.endswith(b"\n")) > frame.height
-            absent = counts.absent if has_breaks else counts.absent | {b"\n"}
-            return None if lines is None else Table(frame, layout, lines, absent=absent)
+            return _accounted(data, frame, layout, counts)
     return None
 
 
@@ -177,10 +174,8 @@ def _lost_points(data: bytes, frame: pl.DataFrame, layout: Layout) -> bool:
     return data.find(b".", start) >= 0 and count(data, ".", start) != _inside(frame, ".").sum()
 
 
-def _accounted_lines(
-    data: bytes, frame: pl.DataFrame, layout: Layout, counts: Tally
-) -> Ints | None:
-    """The line of each row, or `None` if the separators or line ends do not add up."""
+def _accounted(data: bytes, frame: pl.DataFrame, layout: Layout, counts: Tally) -> Table | None:
+    """The rows with their lines, or `None` if the separators or line ends do not add up."""
     lines = np.arange(layout.first_line, layout.first_line + frame.height)
     inner = counts.line_ends + (not data.endswith(b"\n")) - frame.height
     if inner:
@@ -188,10 +183,11 @@ def _accounted_lines(
         if breaks.sum() != inner:
             return None
         lines += np.cumsum(breaks) - breaks
+    table = Table(frame, layout, lines, absent=counts.absent if inner else counts.absent | {b"\n"})
     if not frame.to_series(-1).has_nulls():
-        return lines
+        return table
     # No line has too many separators, so the total is right only if none has too few.
     surplus = counts.separators - (frame.width - 1) * frame.height
     if surplus:
         surplus += (frame.width - 1) * count_empty_lines(data, _start(data, layout))
-    return None if surplus else lines
+    return None if surplus else table
